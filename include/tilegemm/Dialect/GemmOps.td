@@ -64,6 +64,10 @@ def TileGemm_GemmOp : TileGemm_Op<"gemm", [
 def TileGemm_YieldOp : TileGemm_Op<"yield", [
     Pure, Terminator, ParentOneOf<["GemmOp", "MapOp"]>]> {
   let summary = "Gives the results of a scalar region";
+  let description = [{
+    In a `gemm` it yields one element for each output, and in a `map` one for
+    each result. Such a region holds only scalar ops without memory effects.
+  }];
   let arguments = (ins Variadic<AnyType>:$values);
   let builders = [OpBuilder<(ins), [{ /* No values. */ }]>];
   let assemblyFormat = "attr-dict ($values^ `:` type($values))?";

@@ -34,6 +34,10 @@ def TileGemm_TensorMapOp : TileGemm_Op<"tensor_map", [NoMemoryEffect]> {
     gives a map that nothing may be copied through.
 
     With `tf32`, loads round f32 elements to tf32.
+
+    ```mlir
+    %map = tilegemm.tensor_map %a : memref<?x?xf16> -> !tilegemm.tensor_map<2, !box>
+    ```
   }];
   let arguments = (ins TileGemm_Matrix:$matrix, UnitAttr:$tf32);
   let results = (outs TileGemm_TensorMap:$result);

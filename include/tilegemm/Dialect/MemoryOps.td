@@ -46,6 +46,10 @@ def TileGemm_StoreOp : TileGemm_MemoryOp<"store"> {
   let summary = "Stores a fragment to global memory";
   let description = [{
     The counterpart of `load`. What lies past an edge is not written.
+
+    ```mlir
+    tilegemm.store %f to %c[%m, %n] {alignment = 16} : !fragment to memref<?x?xf16>
+    ```
   }];
   let arguments = (ins TileGemm_Fragment:$value,
                        Arg<TileGemm_Matrix, "", [MemWrite]>:$target,
@@ -105,6 +109,14 @@ def TileGemm_AsyncCopyOp : TileGemm_MemoryOp<"async_copy"> {
   let description = [{
     `layout` says which thread copies which element. It may cover only a part
     of the tile, which `offset` places both there and in global memory.
+
+    The tile is acquired from a `cp_async` ring, and each instruction must move
+    at least 4 bytes.
+
+    ```mlir
+    tilegemm.async_copy %a[%m, %k] to %tile[0, 0] {alignment = 16}
+        : memref<?x?xf16> to !shared by #layout
+    ```
   }];
   let arguments = (ins Arg<TileGemm_Matrix, "", [MemRead]>:$source,
                        Variadic<I32>:$indices,
@@ -128,6 +140,10 @@ def TileGemm_TmaLoadOp : TileGemm_MemoryOp<"tma_load", [TileGemm_RingFromAlloc]>
     One thread issues it, and its bytes count towards the stage's `wait`.
     `multicast` is as for `copy`: each block loads its part for all. With
     `evict_first`, L2 keeps other data in preference to this.
+
+    ```mlir
+    tilegemm.tma_load %map[%m, %k] to %tile in %ring[%at] : !map to !shared in !ring
+    ```
   }];
   let arguments = (ins Arg<TileGemm_TensorMap, "", [MemRead]>:$map,
                        Variadic<I32>:$indices,
@@ -146,6 +162,10 @@ def TileGemm_TmaPrefetchOp : TileGemm_MemoryOp<"tma_prefetch"> {
   let summary = "Brings what a `tma_load` of `tile` would read into L2";
   let description = [{
     It reads no value, so it may come before `grid_wait`.
+
+    ```mlir
+    tilegemm.tma_prefetch %map[%m, %k] : !map for !shared
+    ```
   }];
   let arguments = (ins TileGemm_TensorMap:$map, Variadic<I32>:$indices,
                        TypeAttrOf<TileGemm_Shared>:$tile,
@@ -161,6 +181,10 @@ def TileGemm_TmaStoreOp : TileGemm_MemoryOp<"tma_store"> {
     One thread issues it. The tile is in use until a `tma_store_wait`. The
     hardware clips at 16 bytes, so rows must end on such a boundary.
     `evict_first` is as for `tma_load`.
+
+    ```mlir
+    tilegemm.tma_store %tile to %map[%m, %n] : !shared to !map
+    ```
   }];
   let arguments = (ins Arg<TileGemm_Shared, "", [MemRead]>:$tile,
                        Arg<TileGemm_TensorMap, "", [MemWrite]>:$map,
@@ -179,7 +203,12 @@ def TileGemm_AllocOp : TileGemm_MemoryOp<"alloc", [
     HasParent<"::mlir::gpu::GPUFuncOp">]> {
   let summary = "A tile or a ring that lasts as long as the kernel";
   let description = [{
+    It stands directly in the kernel's body, and its memory starts undefined.
     `tg-allocate-shared` sets `offset`, and for a TMA ring `barriers`, in bytes.
+
+    ```mlir
+    %ring = tilegemm.alloc : !tilegemm.ring<3 x [!a, !b]>
+    ```
   }];
   let arguments = (ins OptionalAttr<I64Attr>:$offset,
                        OptionalAttr<I64Attr>:$barriers);
@@ -201,7 +230,9 @@ def TileGemm_AllocOp : TileGemm_MemoryOp<"alloc", [
 def TileGemm_ReadOp : TileGemm_MemoryOp<"read"> {
   let summary = "Reads a fragment from shared memory";
   let description = [{
-    The two layouts decide between `ldmatrix` and plain vectors.
+    `offset` is the row and column of the fragment's first element. The two
+    layouts decide between `ldmatrix` and plain vectors. A ring's tile must come
+    from `wait`.
 
     ```mlir
     %f = tilegemm.read %tile[0, 16] : !shared -> !fragment
@@ -218,7 +249,12 @@ def TileGemm_ReadOp : TileGemm_MemoryOp<"read"> {
 def TileGemm_WriteOp : TileGemm_MemoryOp<"write"> {
   let summary = "Writes a fragment to shared memory";
   let description = [{
-    The two layouts decide between `stmatrix` and plain vectors.
+    The counterpart of `read`. The two layouts decide between `stmatrix` and
+    plain vectors. A ring's tile must come from `acquire`.
+
+    ```mlir
+    tilegemm.write %f to %tile[0, 16] : !fragment to !shared
+    ```
   }];
   let arguments = (ins TileGemm_Fragment:$value,
                        Arg<TileGemm_Shared, "", [MemWrite]>:$tile,

@@ -11,6 +11,13 @@ def TileGemm_FillOp : TileGemm_Op<"fill", [
     Pure, TypesMatchWith<"the value is an element of the result", "result", "value",
                          "::llvm::cast<FragmentType>($_self).getElementType()">]> {
   let summary = "A fragment with one value everywhere";
+  let description = [{
+    A product's sums start as a `fill` of zero.
+
+    ```mlir
+    %zeros = tilegemm.fill %zero : !fragment
+    ```
+  }];
   let arguments = (ins AnyType:$value);
   let results = (outs TileGemm_Fragment:$result);
   let assemblyFormat = "$value attr-dict `:` qualified(type($result))";
@@ -75,6 +82,12 @@ def TileGemm_RepackOp : TileGemm_RelayoutOp<"repack"> {
   let description = [{
     Turns the order that wide loads give into the order that wide stores take.
     It is a renaming for 32-bit elements, and `prmt` for narrower ones.
+
+    The two layouts differ only in their `reg` digits.
+
+    ```mlir
+    %cols = tilegemm.repack %rows : !by_rows -> !by_cols
+    ```
   }];
 }
 
@@ -135,6 +148,15 @@ def TileGemm_MmaStartOp : TileGemm_Op<"mma_start", [
     TypesMatchWith<"the result is the pending operand", "accumulator", "result",
                    "PendingType::get($_ctxt, ::llvm::cast<FragmentType>($_self))">]> {
   let summary = "Hands an accumulator over to wgmma";
+  let description = [{
+    From here to its `mma_wait`, the registers belong to the tensor cores.
+
+    ```mlir
+    %pending = tilegemm.mma_start %sum : !sum
+    %next = tilegemm.mma wgmma %a, %b, %pending : !a, !b, !tilegemm.pending<!sum>
+    %done = tilegemm.mma_wait %next : !sum
+    ```
+  }];
   let arguments = (ins TileGemm_Fragment:$accumulator);
   let results = (outs TileGemm_Pending:$result);
   let assemblyFormat = "$accumulator attr-dict `:` qualified(type($accumulator))";
@@ -145,6 +167,10 @@ def TileGemm_MmaWaitOp : TileGemm_Op<"mma_wait", [
     TypesMatchWith<"the operand is the pending result", "result", "pending",
                    "PendingType::get($_ctxt, ::llvm::cast<FragmentType>($_self))">]> {
   let summary = "Waits for every wgmma, and takes an accumulator back";
+  let description = [{
+    After it the sums can be read, and the tiles of all earlier `mma` ops are
+    free.
+  }];
   let arguments = (ins TileGemm_Pending:$pending);
   let results = (outs TileGemm_Fragment:$result);
   let builders = [OpBuilder<(ins "::mlir::Value":$pending), [{

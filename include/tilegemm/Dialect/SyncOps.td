@@ -30,6 +30,10 @@ class TileGemm_StageOp<string mnemonic> : TileGemm_RingOp<mnemonic, [
 
 def TileGemm_CursorOp : TileGemm_Op<"cursor", [Pure]> {
   let summary = "The position at which every ring starts";
+  let description = [{
+    The first stage of the first lap. A loop carries its cursors as iteration
+    arguments, and moves them with `advance`.
+  }];
   let results = (outs TileGemm_Cursor:$result);
   let assemblyFormat = "attr-dict";
 }
@@ -55,23 +59,43 @@ def TileGemm_AcquireOp : TileGemm_StageOp<"acquire"> {
 
 def TileGemm_CommitOp : TileGemm_RingOp<"commit"> {
   let summary = "Says that all copies to a stage have been issued";
+  let description = [{
+    It is `cp.async.commit_group` in a `cp_async` ring. In the others it only
+    marks the order.
+  }];
 }
 
 def TileGemm_WaitOp : TileGemm_StageOp<"wait"> {
   let summary = "Takes a stage once it is full, to read it";
+  let description = [{
+    The tiles may be read until the stage's `release`. In a TMA ring it waits on
+    the stage's mbarrier. For the others, `tg-insert-barriers` puts the
+    `async_wait` and the `barrier` that are needed in front of it.
+  }];
 }
 
 def TileGemm_ReleaseOp : TileGemm_RingOp<"release"> {
   let summary = "Says that a stage has been read";
+  let description = [{
+    The stage may then be acquired again. One that `wgmma` reads is released
+    only after the `mma_wait` or `mma_retire` that ends the reading.
+  }];
 }
 
 def TileGemm_AdvanceOp : TileGemm_RingOp<"advance", [Pure]> {
   let summary = "The position after a cursor";
+  let description = [{
+    After the last stage comes the first one of the next lap.
+  }];
   let results = (outs TileGemm_Cursor:$result);
 }
 
 def TileGemm_SkipOp : TileGemm_RingOp<"skip", [Pure]> {
   let summary = "The position `count` stages after a cursor";
+  let description = [{
+    It equals `count` times `advance`. A ping-pong group passes over the other
+    group's stages with it.
+  }];
   let arguments = (ins TileGemm_Ring:$ring, TileGemm_Cursor:$cursor, I32:$count);
   let results = (outs TileGemm_Cursor:$result);
   let assemblyFormat = [{
@@ -132,6 +156,9 @@ def TileGemm_SpecializeOp : TileGemm_Op<"specialize", [
 
 def TileGemm_GroupIdOp : TileGemm_Op<"group_id", [NoMemoryEffect]> {
   let summary = "Which of its role's groups a warp is in";
+  let description = [{
+    Groups count from zero. The role must have several.
+  }];
   let results = (outs I32:$result);
   let assemblyFormat = "attr-dict";
   let hasVerifier = 1;
@@ -139,6 +166,10 @@ def TileGemm_GroupIdOp : TileGemm_Op<"group_id", [NoMemoryEffect]> {
 
 def TileGemm_TakeTurnOp : TileGemm_Op<"take_turn"> {
   let summary = "Waits until the role's previous group has passed the turn on";
+  let description = [{
+    What lies between it and the next `pass_turn` runs in one group at a time.
+    The role must have several groups.
+  }];
   let assemblyFormat = "attr-dict";
   let hasVerifier = 1;
 }
@@ -170,17 +201,29 @@ def TileGemm_BarrierOp : TileGemm_Op<"barrier"> {
 
 def TileGemm_ProxyFenceOp : TileGemm_Op<"proxy_fence"> {
   let summary = "Shows a thread's writes to shared memory to TMA and wgmma";
+  let description = [{
+    They reach shared memory by another path than threads do. Each writer runs
+    this fence before the barrier that signals its writes.
+  }];
   let assemblyFormat = "attr-dict";
 }
 
 def TileGemm_AsyncWaitOp : TileGemm_Op<"async_wait"> {
   let summary = "Waits for a thread's cp.async, but for the last `keep` commits";
+  let description = [{
+    It covers only the thread's own copies. To see those of the others, a
+    `barrier` must follow.
+  }];
   let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$keep);
   let assemblyFormat = "`keep` $keep attr-dict";
 }
 
 def TileGemm_TmaStoreWaitOp : TileGemm_Op<"tma_store_wait"> {
   let summary = "Waits until all but the last `keep` TMA stores have read their tiles";
+  let description = [{
+    Those tiles may then be written again. Their data need not have reached
+    global memory yet.
+  }];
   let arguments = (ins ConfinedAttr<I64Attr, [IntNonNegative]>:$keep);
   let assemblyFormat = "`keep` $keep attr-dict";
 }
@@ -197,6 +240,10 @@ def TileGemm_GridWaitOp : TileGemm_Op<"grid_wait", [
 
 def TileGemm_GridSignalOp : TileGemm_Op<"grid_signal"> {
   let summary = "Lets the next kernel in the stream start, up to its `grid_wait`";
+  let description = [{
+    It publishes no data: that kernel's `grid_wait` still waits for this one to
+    end.
+  }];
   let assemblyFormat = "attr-dict";
 }
 

@@ -15,6 +15,10 @@ def TileGemm_ConfigAttr : AttrDef<TileGemm_Dialect, "Config"> {
   let mnemonic = "config";
   let summary = "The choices that shape a kernel";
   let description = [{
+    The same words as `--config` takes. On a `gemm` they may be incomplete, and
+    are checked against its operands. On a `gpu.func`, as `tilegemm.config`,
+    they are what its passes obey.
+
     ```mlir
     #tilegemm.config<"arch=sm_90a tile=128x256x64 warps=8x1 stages=4">
     ```
@@ -78,6 +82,9 @@ class TileGemm_Type<string name, string typeMnemonic>
 def TileGemm_Fragment : TileGemm_Type<"Fragment", "fragment"> {
   let summary = "a tile in registers";
   let description = [{
+    Its elements are floats or signless integers of 8 to 64 bits. The layout
+    says which thread holds each, and a thread holds at most 1024.
+
     ```mlir
     !tilegemm.fragment<64x8xf32, #layout>
     ```
@@ -102,7 +109,12 @@ def TileGemm_Fragment : TileGemm_Type<"Fragment", "fragment"> {
 def TileGemm_Pending : TileGemm_Type<"Pending", "pending"> {
   let summary = "an accumulator that wgmma may still be writing";
   let description = [{
-    Only `mma` and `mma_wait` take one, so nothing can read it too early.
+    `mma_start` makes one. Only `mma` and `mma_wait` take one, so nothing can
+    read it too early.
+
+    ```mlir
+    !tilegemm.pending<!fragment>
+    ```
   }];
   let parameters = (ins "FragmentType":$fragment);
   let assemblyFormat = "`<` qualified($fragment) `>`";
@@ -143,8 +155,9 @@ def TileGemm_Shared : TileGemm_Type<"Shared", "shared"> {
 def TileGemm_Ring : TileGemm_Type<"Ring", "ring"> {
   let summary = "a queue of stages in shared memory";
   let description = [{
-    Each stage holds one of each tile. `tg-lower-copies` records what fills the
-    stages, which decides how the ring's ops synchronise.
+    Each stage holds one of each tile. `tg-lower-copies` gives the ring the
+    config's `stages`, and records what fills it: `threads`, `cp_async`, `tma`
+    or `tma_multicast`. That decides how the ring's ops synchronise.
 
     ```mlir
     !tilegemm.ring<4 x [!a, !b], tma>

@@ -9,9 +9,9 @@ def SelectConfigPass : Pass<"tg-select-config", "::mlir::ModuleOp"> {
   let summary = "Choose a config for each product, and guard what it assumes";
   let description = [{
     Every heuristic ends here; later passes obey the config. Where alignment is
-    known only at run time, a product becomes a choice between a variant for
-    aligned operands and one for any. A config that the `config` option forces
-    has no such fallback: operands that do not satisfy it fail an assertion.
+    known only at run time, a product becomes a choice among variants, from one
+    for aligned operands to one for any. Forced settings remove the variants
+    that contradict them, and operands that fit none fail an assertion.
 
     A hand-written kernel takes the options' settings over those of its own
     `tilegemm.config`.
@@ -123,6 +123,10 @@ def InsertBarriersPass : Pass<"tg-insert-barriers"> {
 
 def AllocateSharedPass : Pass<"tg-allocate-shared"> {
   let summary = "Give each tile, ring and mbarrier its place in shared memory";
+  let description = [{
+    Allocations are packed from the strictest alignment down, and the mbarriers
+    come last. More than the target has for a block is an error.
+  }];
 }
 
 #endif // TILEGEMM_TRANSFORMS_PASSES_TD
