@@ -109,6 +109,8 @@ static Status makeArtifact(TgProgram &handle, int32_t artifact) {
     return keep(program.emitObject());
   case TG_ARTIFACT_HEADER:
     return keep(program.emitHeader());
+  case TG_ARTIFACT_SASS:
+    return keep(program.emitSass());
   case TG_ARTIFACT_CUBIN:
   case TG_ARTIFACT_PTXAS_LOG:
   case TG_ARTIFACT_PTXAS_WARNINGS: {

@@ -10,7 +10,7 @@ tilegemm_mlir_library(TileGemmCompiler
   Program.cpp
   Ptx.cpp
   Workbench.cpp
-  LINK TileGemmPipelines TileGemmRuntime TileGemmSource
+  LINK TileGemmPipelines TileGemmRuntime TileGemmSass TileGemmSource
 )
 
 add_subdirectory(Reference)

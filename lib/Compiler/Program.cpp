@@ -5,6 +5,7 @@
 #include "Jit.h"
 #include "Object.h"
 #include "Ptx.h"
+#include "tilegemm/Sass/Report.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
@@ -72,6 +73,20 @@ Result<std::string> Program::emitHeader() const {
   if (getEntries().empty())
     return Status::failure(kNoEntry);
   return tilegemm::emitHeader(getEntries());
+}
+
+Result<std::string> Program::emitSass() {
+  Result<const Cubin *> assembled = getCubin();
+  if (assembled.failed())
+    return assembled.status();
+  Result<sass::Program> code =
+      sass::disassemble((*assembled)->bytes, options.toolkit);
+  if (code.failed())
+    return code.status();
+  sass::Report report{code->arch};
+  for (const sass::Kernel &kernel : code->kernels)
+    report.kernels.push_back(sass::analyze(kernel));
+  return sass::renderText(report);
 }
 
 Result<std::string> Program::emitIRAfter(StringRef pass) const {

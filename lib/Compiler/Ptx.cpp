@@ -2,7 +2,7 @@
 
 #include "Ptx.h"
 
-#include "tilegemm/Conversion/TileGemmToRuntime/Toolkit.h"
+#include "tilegemm/Toolkit/Toolkit.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -74,7 +74,7 @@ static std::string readFile(const Twine &path) {
 }
 
 Result<Cubin> tilegemm::assemble(StringRef ptx, StringRef toolkit) {
-  Result<std::string> ptxas = mlir::tilegemm::findPtxas(toolkit);
+  Result<std::string> ptxas = findPtxas(toolkit);
   if (ptxas.failed())
     return ptxas.status();
 

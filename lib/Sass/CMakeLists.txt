@@ -10,4 +10,5 @@ tilegemm_library(TileGemmSass
   SvgReport.cpp
   TextReport.cpp
   Waits.cpp
+  LINK TileGemmToolkit
 )

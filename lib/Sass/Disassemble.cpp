@@ -2,12 +2,11 @@
 
 #include "Strings.h"
 #include "tilegemm/Sass/Program.h"
+#include "tilegemm/Toolkit/Toolkit.h"
 
 #include <cerrno>
-#include <cstdlib>
 #include <cstring>
 #include <elf.h>
-#include <filesystem>
 #include <memory>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -60,42 +59,6 @@ static Status checkCubin(std::string_view bytes) {
   return Status::success();
 }
 
-static std::string getVariable(const char *name) {
-  const char *value = std::getenv(name);
-  return value ? value : "";
-}
-
-static bool isProgram(const std::string &path) {
-  std::error_code ignored;
-  return std::filesystem::is_regular_file(path, ignored) &&
-         access(path.c_str(), X_OK) == 0;
-}
-
-static Result<std::string> findNvdisasm() {
-  if (std::string path = getVariable("TILEGEMM_NVDISASM"); !path.empty()) {
-    if (isProgram(path))
-      return path;
-    return Status::failure("cannot find nvdisasm: TILEGEMM_NVDISASM is '" +
-                           path + "', which is not a program");
-  }
-  std::string searchPath = getVariable("PATH");
-  std::vector<std::string> folders;
-  for (std::string_view folder : split(searchPath, ':'))
-    folders.emplace_back(folder);
-  for (const std::string &toolkit :
-       {getVariable("CUDA_HOME"), getVariable("CUDA_PATH"),
-        std::string("/usr/local/cuda")})
-    if (!toolkit.empty())
-      folders.push_back(toolkit + "/bin");
-  for (const std::string &folder : folders)
-    if (isProgram(folder + "/nvdisasm"))
-      return folder + "/nvdisasm";
-  return Status::failure(
-      "cannot find nvdisasm on PATH or in the CUDA toolkit; install it (the "
-      "Python package nvidia-cuda-nvdisasm has it) and put it on PATH, or set "
-      "TILEGEMM_NVDISASM to the program");
-}
-
 static std::string readAll(std::FILE *file) {
   std::rewind(file);
   std::string text;
@@ -142,10 +105,11 @@ static Result<std::string> runNvdisasm(const std::string &program,
   return readAll(output.get());
 }
 
-Result<Program> sass::disassemble(std::string_view cubin) {
+Result<Program> sass::disassemble(std::string_view cubin,
+                                  std::string_view toolkit) {
   if (Status status = checkCubin(cubin); status.failed())
     return status;
-  Result<std::string> program = findNvdisasm();
+  Result<std::string> program = findNvdisasm(toolkit);
   if (program.failed())
     return program.status();
   Result<std::string> listing = runNvdisasm(*program, cubin);

@@ -123,6 +123,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "tgCopyToHost": (c_int32, c_void_p, c_void_p, c_void_p, c_size_t),
     "tgCompile": (c_int32, c_void_p, c_void_p),
     "tgGetArtifact": (c_int32, c_void_p, c_int32, c_void_p, c_void_p),
+    "tgGetIRAfter": (c_int32, c_void_p, c_char_p, c_void_p),
     "tgGetKernel": (POINTER(TgKernel), c_void_p, c_size_t),
     "tgGetSignature": (c_int32, c_void_p, c_void_p),
     "tgGetResultSizes": (c_int32, c_void_p, c_void_p, c_size_t, c_void_p),

@@ -70,8 +70,8 @@ typedef struct TgCompileOptions {
   const char *arch;
   /* Settings to force, such as "tile=128x128x64 stages=3". */
   const char *config;
-  /* Where to look first for ptxas and libdevice: a CUDA toolkit, or the folder
-     `nvidia` of NVIDIA's Python packages. */
+  /* Where to look first for ptxas, libdevice and nvdisasm: a CUDA toolkit, or
+     the folder `nvidia` of NVIDIA's Python packages. */
   const char *toolkit;
   /* The path of a tuning file, whose configs come before the cost model's. */
   const char *tuning;
@@ -96,7 +96,9 @@ enum {
   TG_ARTIFACT_PTXAS_WARNINGS = 4,
   /* The entries as C functions, and their declarations. */
   TG_ARTIFACT_OBJECT = 5,
-  TG_ARTIFACT_HEADER = 6
+  TG_ARTIFACT_HEADER = 6,
+  /* tg-sass's report on the cubin. It needs nvdisasm. */
+  TG_ARTIFACT_SASS = 7
 };
 
 /* Makes the artifact on first use. A zero follows the `bytes` of `data`. */

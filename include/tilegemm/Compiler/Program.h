@@ -57,6 +57,7 @@ public:
   Result<std::string> emitPtx() const;
   Result<std::string> emitObject() const;
   Result<std::string> emitHeader() const;
+  Result<std::string> emitSass();
   Result<std::string> emitIRAfter(llvm::StringRef pass) const;
 
   /// Runs ptxas on first use. From then on, a GPU that has yet to load the

@@ -112,8 +112,10 @@ struct Program {
 /// Reads the output of `nvdisasm -hex`.
 Result<Program> parseListing(std::string_view listing);
 
-/// Checks the bytes of a cubin, and runs nvdisasm on them.
-Result<Program> disassemble(std::string_view cubin);
+/// Checks the bytes of a cubin, and runs nvdisasm on them. It is looked for in
+/// `toolkit` first.
+Result<Program> disassemble(std::string_view cubin,
+                            std::string_view toolkit = {});
 
 } // namespace tilegemm::sass
 

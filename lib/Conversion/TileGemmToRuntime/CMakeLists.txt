@@ -7,6 +7,5 @@ tilegemm_mlir_library(TileGemmToRuntime
   Host.cpp
   PlanWorkspace.cpp
   Symbols.cpp
-  Toolkit.cpp
-  LINK TileGemmDialect
+  LINK TileGemmToolkit TileGemmDialect
 )

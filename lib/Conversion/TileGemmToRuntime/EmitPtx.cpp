@@ -6,8 +6,8 @@
 #include "mlir/Target/LLVM/NVVM/Utils.h"
 #include "tilegemm/Conversion/TileGemmToRuntime/Host.h"
 #include "tilegemm/Conversion/TileGemmToRuntime/Passes.h"
-#include "tilegemm/Conversion/TileGemmToRuntime/Toolkit.h"
 #include "tilegemm/Dialect/TileGemm.h"
+#include "tilegemm/Toolkit/Toolkit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/IR/DiagnosticInfo.h"
@@ -64,7 +64,7 @@ private:
     if (llvm::any_of(code, [](llvm::Function &function) {
           return function.getName().starts_with("__nv_");
         })) {
-      Result<std::string> libdevice = findLibdevice(toolkit);
+      Result<std::string> libdevice = ::tilegemm::findLibdevice(toolkit);
       if (libdevice.failed()) {
         emitError(module.getLoc(), libdevice.message());
         return std::nullopt;

@@ -109,6 +109,19 @@ TEST(Compile, ShowsWhatWasMade) {
                        "no pass 'tile' ran; these did: tg-convert-linalg, "));
 }
 
+TEST(Compile, ExplainsTheMachineCode) {
+  Program program = compile(kTwoLayers);
+  const char *text = "";
+  size_t bytes = 0;
+  std::string error =
+      errorOf(tgGetArtifact(program.get(), TG_ARTIFACT_SASS, &text, &bytes));
+  if (contains(error, "cannot find"))
+    GTEST_SKIP() << error;
+  EXPECT_EQ(error, "");
+  EXPECT_TRUE(contains(text, tgGetKernel(program.get(), 0)->name));
+  EXPECT_TRUE(contains(text, "FFMA"));
+}
+
 TEST(Compile, ThreadsShareNothingAndAgree) {
   Program shared = compile(kTwoLayers);
   std::string object = getArtifact(shared, TG_ARTIFACT_OBJECT);

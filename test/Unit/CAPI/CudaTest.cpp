@@ -131,7 +131,7 @@ TEST_F(Cuda, OffersTheCubinOnceThereIsOneAndFallsBackToPtx) {
   size_t bytes = 0;
   std::string error =
       errorOf(tgGetArtifact(program.get(), TG_ARTIFACT_CUBIN, &cubin, &bytes));
-  if (contains(error, "cannot find bin/ptxas"))
+  if (contains(error, "cannot find ptxas"))
     GTEST_SKIP() << error;
   EXPECT_EQ(Memory(TG_DEVICE_CUDA, 1).map(program, {2, 2}, count(4)),
             kTwoLayersResult);

@@ -1,0 +1,1 @@
+tilegemm_library(TileGemmToolkit Toolkit.cpp)
