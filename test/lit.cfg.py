@@ -27,7 +27,7 @@ for tool in ("nvcc", "nvdisasm", "ptxas"):
 configure = (
     f'"{config.cmake}" -G "{config.cmake_generator}" "-DCMAKE_C_COMPILER={config.c_compiler}"'
     f' "-DCMAKE_CXX_COMPILER={config.cxx_compiler}" "-DMLIR_DIR={config.mlir_dir}"'
-    " --no-warn-unused-cli"
+    f' "-DCMAKE_EXE_LINKER_FLAGS={config.linker_flags}" --no-warn-unused-cli'
 )
 config.substitutions += [
     ("%configure", configure),

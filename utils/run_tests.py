@@ -44,6 +44,7 @@ def run_suite(name: str, command: list[str], report_flag: str, reports: Path) ->
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--no-pytest", action="store_true", help="run only the tests of C++")
     parser.add_argument("build", type=Path, help="the folder that holds bin/ and test/")
     parser.add_argument("pytest_arguments", nargs=argparse.REMAINDER)
     arguments = parser.parse_args()
@@ -59,8 +60,9 @@ def main() -> int:
         total += run_suite(program.name, command, "--gtest_output=xml:", reports)
     command = ["lit", "-sv", "--no-progress-bar", "-j", workers, str(tests)]
     total += run_suite("lit", command, "--xunit-xml-output=", reports)
-    command = [sys.executable, "-m", "pytest", "-q", "-n", workers, *arguments.pytest_arguments]
-    total += run_suite("pytest", command, "--junitxml=", reports)
+    if not arguments.no_pytest:
+        command = [sys.executable, "-m", "pytest", "-q", "-n", workers, *arguments.pytest_arguments]
+        total += run_suite("pytest", command, "--junitxml=", reports)
 
     print(f"{total['passed']} passed, {total['failed']} failed, {total['skipped']} skipped")
     return 1 if total["failed"] else 0

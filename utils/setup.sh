@@ -6,6 +6,8 @@ set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cd "$root"
 
+build_dir=build
+cmake_options=()
 apt_packages=(
   ca-certificates ccache clang-22 clang-format-22 clang-tidy-22 cmake git
   libgtest-dev libmlir-22-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools
@@ -102,7 +104,7 @@ install_python_packages() {
     [[ ! -x $tool ]] || ln -sf "$tool" .venv/bin
   done
   export VIRTUAL_ENV=$root/.venv
-  export PATH=$root/build/bin:$VIRTUAL_ENV/bin:${toolkit:+$toolkit/bin:}$PATH
+  export PATH=$root/$build_dir/bin:$VIRTUAL_ENV/bin:${toolkit:+$toolkit/bin:}$PATH
 }
 
 set_up() {
@@ -112,15 +114,15 @@ set_up() {
 
 # Builds the given targets.
 build() {
-  if [[ ! -f build/build.ninja ]]; then
-    say "Configuring build/"
-    cmake -G Ninja -S . -B build --log-level=WARNING -Wno-dev
+  if [[ ! -f $build_dir/build.ninja ]]; then
+    say "Configuring $build_dir/"
+    cmake -G Ninja -S . -B "$build_dir" --log-level=WARNING -Wno-dev "${cmake_options[@]}"
   fi
   say "Building $*"
-  cmake --build build --target "$@"
+  cmake --build "$build_dir" --target "$@"
 }
 
 # The folder of LLVM's lit and FileCheck, as CMake found it.
 llvm_tools_dir() {
-  sed -n 's/^config.llvm_tools_dir = "\(.*\)"$/\1/p' build/test/lit.site.cfg.py
+  sed -n 's/^config.llvm_tools_dir = "\(.*\)"$/\1/p' "$build_dir/test/lit.site.cfg.py"
 }
