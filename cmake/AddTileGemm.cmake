@@ -32,7 +32,8 @@ function(tilegemm_c_library name)
     target_sources(${name} PRIVATE $<TARGET_OBJECTS:${library}>)
   endforeach()
   target_link_libraries(${name} PRIVATE ${ARGN})
-  target_link_options(${name} PRIVATE -static-libstdc++ -static-libgcc
+  # The build ID is part of each key in the kernel cache.
+  target_link_options(${name} PRIVATE LINKER:--build-id=sha1 -static-libstdc++ -static-libgcc
     LINKER:--gc-sections,-z,defs,--as-needed LINKER:--version-script=${exports})
   set_target_properties(${name} PROPERTIES
     LINKER_LANGUAGE CXX LINK_DEPENDS ${exports})

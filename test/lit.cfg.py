@@ -15,6 +15,8 @@ config.test_exec_root = os.path.join(config.tilegemm_build_dir, "test")
 
 tool_dirs = [os.path.join(config.tilegemm_build_dir, "bin"), config.llvm_tools_dir]
 config.environment["PATH"] = os.pathsep.join([*tool_dirs, os.environ["PATH"]])
+# No test touches the user's kernel cache.
+config.environment["TILEGEMM_CACHE_MIB"] = "0"
 
 # The CUDA tools are optional. A test names those it needs after REQUIRES.
 cuda_dir = os.environ.get("CUDA_HOME") or os.environ.get("CUDA_PATH") or "/usr/local/cuda"

@@ -199,6 +199,8 @@ TgStatus tgInvoke(TgProgram *handle, TgDevice *device, const int64_t *words,
                   size_t numWords, void *workspace, size_t workspaceBytes,
                   void *stream) {
   return withEntry(handle, device, [&](const Callable &entry) {
+    if (!device || device->isCuda)
+      handle->program->prepareForGpu();
     return entry.invoke({words, numWords}, workspace, workspaceBytes, stream);
   });
 }

@@ -1,11 +1,14 @@
 tilegemm_mlir_library(TileGemmSource Source.cpp)
 
 tilegemm_mlir_library(TileGemmCompiler
+  Cached.cpp
   Callable.cpp
+  DiskCache.cpp
   Entries.cpp
   Header.cpp
   Jit.cpp
   Lower.cpp
+  Lowered.cpp
   Object.cpp
   Program.cpp
   Ptx.cpp

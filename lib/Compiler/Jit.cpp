@@ -7,7 +7,6 @@
 #include "llvm/ExecutionEngine/Orc/ExecutionUtils.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/IR/IRBuilder.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 using namespace tilegemm;
@@ -96,22 +95,24 @@ static Expected<void **> link(std::unique_ptr<orc::LLJIT> &engine,
   return table->toPtr<void **>();
 }
 
-Result<std::unique_ptr<Jit>> Jit::create(const Lowered &lowered,
-                                         const Signature &entry) {
-  std::unique_ptr<Module> host = CloneModule(*lowered.host);
-  addTable(*host, entry, lowered.caches);
-  Result<std::string> object = emitMachineCode(*host, /*forThisCpu=*/true);
-  if (object.failed())
-    return object.status();
+Result<std::string> Jit::compile(const Lowered &lowered) {
+  return emitMachineCode(lowered.host, [&](Module &host) {
+    addTable(host, lowered.entries.front(), lowered.caches);
+  });
+}
 
+Result<std::unique_ptr<Jit>> Jit::load(const Lowered &lowered,
+                                       StringRef object) {
+  initializeHostTarget();
   auto jit = std::make_unique<Jit>();
-  Expected<void **> table = link(jit->engine, *object);
+  Expected<void **> table = link(jit->engine, object);
   if (!table)
     return Status::failure("cannot load the host code: " +
                            toString(table.takeError()));
   void **address = *table;
   auto next = [&] { return reinterpret_cast<Callable::Function>(*address++); };
-  jit->callable.emplace(entry, Callable::Functions{next(), next(), next()});
+  jit->callable.emplace(lowered.entries.front(),
+                        Callable::Functions{next(), next(), next()});
   for (const std::string &record : lowered.caches)
     jit->records[record] = *address++;
   return jit;

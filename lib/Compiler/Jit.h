@@ -3,7 +3,7 @@
 #ifndef TILEGEMM_LIB_COMPILER_JIT_H
 #define TILEGEMM_LIB_COMPILER_JIT_H
 
-#include "Lower.h"
+#include "Lowered.h"
 #include "tilegemm/Runtime/Abi.h"
 #include "llvm/ADT/StringMap.h"
 
@@ -15,9 +15,11 @@ namespace tilegemm {
 
 class Jit {
 public:
-  /// `entry` must outlive the result.
-  static Result<std::unique_ptr<Jit>> create(const Lowered &lowered,
-                                             const Signature &entry);
+  /// The object file that `load` takes. `lowered` must have just one entry.
+  static Result<std::string> compile(const Lowered &lowered);
+  /// `lowered` must outlive the result.
+  static Result<std::unique_ptr<Jit>> load(const Lowered &lowered,
+                                           llvm::StringRef object);
   ~Jit();
 
   const Callable &getCallable() const { return *callable; }

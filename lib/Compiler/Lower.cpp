@@ -4,6 +4,7 @@
 
 #include "Entries.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/Pass/PassInstrumentation.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "tilegemm/Compiler/Workbench.h"
@@ -12,6 +13,8 @@
 #include "tilegemm/Pipelines/Pipelines.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Bitcode/BitcodeWriter.h"
+#include "llvm/IR/Module.h"
 
 #include <set>
 
@@ -55,6 +58,8 @@ private:
       StringAttr module = binary.getSymNameAttr();
       size_t image = images[module] = lowered.images.size();
       lowered.images.push_back({object.getObject().str()});
+      if (auto target = dyn_cast<NVVM::NVVMTargetAttr>(object.getTarget()))
+        lowered.linksFiles |= bool(target.getLink());
       DictionaryAttr properties = object.getProperties();
       if (auto names = properties
                            ? properties.getAs<DictionaryAttr>(kKernelNamesKey)
@@ -132,8 +137,7 @@ static LogicalResult runPipeline(ModuleOp module, const CompileOptions &options,
   return pm.run(module);
 }
 
-Result<std::unique_ptr<Lowered>>(::tilegemm::lower)(
-    const CompileOptions &options) {
+Result<Lowered>(::tilegemm::lower)(const CompileOptions &options) {
   Workbench workbench(options.source, options.sourceName);
   OwningOpRef<ModuleOp> module = workbench.parse();
   if (!module)
@@ -142,15 +146,19 @@ Result<std::unique_ptr<Lowered>>(::tilegemm::lower)(
   if (failed(entries))
     return workbench.getFailure();
 
-  auto lowered = std::make_unique<Lowered>();
-  lowered->entries = std::move(*entries);
+  Lowered lowered;
+  lowered.entries = std::move(*entries);
   if (failed(
-          runPipeline(*module, options, std::make_unique<Recorder>(*lowered))))
+          runPipeline(*module, options, std::make_unique<Recorder>(lowered))))
     return workbench.getFailure();
-  lowered->host = translateModuleToLLVMIR(*module, lowered->context);
-  if (!lowered->host)
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> host =
+      translateModuleToLLVMIR(*module, context);
+  if (!host)
     return workbench.getFailure();
-  lowered->remarks = workbench.getMessages();
+  llvm::raw_string_ostream os(lowered.host);
+  llvm::WriteBitcodeToFile(*host, os);
+  lowered.remarks = workbench.getMessages();
   return lowered;
 }
 

@@ -4,6 +4,7 @@
 
 #include "tilegemm/Conversion/TileGemmToRuntime/Host.h"
 #include "llvm/AsmParser/Parser.h"
+#include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/ExecutionEngine/Orc/CompileUtils.h"
 #include "llvm/ExecutionEngine/Orc/JITTargetMachineBuilder.h"
 #include "llvm/Support/SourceMgr.h"
@@ -55,28 +56,37 @@ std::array<StringRef, 3> tilegemm::getSuffixes() {
           mlir::tilegemm::kWorkspaceSizeSuffix};
 }
 
-static Expected<std::unique_ptr<TargetMachine>> createMachine(bool forThisCpu) {
+void tilegemm::initializeHostTarget() {
   static std::once_flag once;
   std::call_once(once, [] {
     InitializeNativeTarget();
     InitializeNativeTargetAsmPrinter();
   });
-  Expected<orc::JITTargetMachineBuilder> builder =
-      orc::JITTargetMachineBuilder(Triple(sys::getProcessTriple()));
-  if (builder && forThisCpu)
-    builder = orc::JITTargetMachineBuilder::detectHost();
-  if (!builder)
-    return builder.takeError();
+}
+
+static Expected<std::unique_ptr<TargetMachine>> createMachine() {
+  initializeHostTarget();
   // Host code only gathers the arguments of launches, each of which costs far
   // more than any optimisation would save.
-  return builder->setCodeGenOptLevel(CodeGenOptLevel::None)
+  return orc::JITTargetMachineBuilder(Triple(sys::getProcessTriple()))
+      .setCodeGenOptLevel(CodeGenOptLevel::None)
       .setRelocationModel(Reloc::PIC_)
       .setCodeModel(CodeModel::Small)
       .createTargetMachine();
 }
 
-Result<std::string> tilegemm::emitMachineCode(Module &host, bool forThisCpu) {
-  auto machine = createMachine(forThisCpu);
+Result<std::string>
+tilegemm::emitMachineCode(StringRef bitcode,
+                          function_ref<void(Module &)> adapt) {
+  LLVMContext context;
+  auto parsed = parseBitcodeFile(MemoryBufferRef(bitcode, "tilegemm"), context);
+  if (!parsed)
+    return Status::failure(toString(parsed.takeError()));
+  Module &host = **parsed;
+  if (adapt)
+    adapt(host);
+
+  auto machine = createMachine();
   if (!machine)
     return Status::failure(toString(machine.takeError()));
   host.setTargetTriple((*machine)->getTargetTriple());

@@ -16,8 +16,14 @@ std::array<llvm::StringRef, 3> getSuffixes();
 
 std::string emitHeader(llvm::ArrayRef<Signature> entries);
 
-/// Position-independent machine code, for this very CPU or for any of its kind.
-Result<std::string> emitMachineCode(llvm::Module &host, bool forThisCpu);
+/// Position-independent machine code for any CPU of this one's architecture.
+/// `adapt` may change the module first.
+Result<std::string>
+emitMachineCode(llvm::StringRef bitcode,
+                llvm::function_ref<void(llvm::Module &)> adapt = nullptr);
+
+/// Makes LLVM's back end for this CPU known. Any thread may call it, often.
+void initializeHostTarget();
 
 } // namespace tilegemm
 

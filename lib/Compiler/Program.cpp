@@ -2,28 +2,34 @@
 
 #include "tilegemm/Compiler/Program.h"
 
+#include "Cached.h"
 #include "Jit.h"
+#include "Lower.h"
 #include "Object.h"
 #include "Ptx.h"
 #include "tilegemm/Sass/Report.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 
 using namespace llvm;
 using namespace tilegemm;
 
 constexpr const char *kNoEntry = "there is no public func.func to call";
 
-Program::Program(CompileOptions options, std::unique_ptr<Lowered> lowered)
-    : options(std::move(options)), lowered(std::move(lowered)) {}
+Program::Program(CompileOptions options, DiskCache cache, Lowered lowered)
+    : options(std::move(options)),
+      lowered(std::make_unique<Lowered>(std::move(lowered))),
+      cache(std::make_unique<DiskCache>(std::move(cache))) {}
 
 Program::~Program() = default;
 
 Result<std::unique_ptr<Program>> Program::compile(CompileOptions options) {
-  Result<std::unique_ptr<Lowered>> lowered = lower(options);
+  Result<DiskCache> cache = DiskCache::configure();
+  if (cache.failed())
+    return cache.status();
+  Result<Lowered> lowered = loadOrLower(*cache, options);
   if (lowered.failed())
     return lowered.status();
   return std::unique_ptr<Program>(
-      new Program(std::move(options), std::move(*lowered)));
+      new Program(std::move(options), std::move(*cache), std::move(*lowered)));
 }
 
 const std::string &Program::getRemarks() const { return lowered->remarks; }
@@ -53,7 +59,7 @@ Result<const Cubin *> Program::getCubin() {
   Result<std::string> ptx = emitPtx();
   if (ptx.failed())
     return ptx.status();
-  Result<Cubin> assembled = assemble(*ptx, options.toolkit);
+  Result<Cubin> assembled = loadOrAssemble(*cache, *ptx, options.toolkit);
   if (assembled.failed())
     return assembled.status();
   cubin = std::move(*assembled);
@@ -62,11 +68,14 @@ Result<const Cubin *> Program::getCubin() {
   return &*cubin;
 }
 
+void Program::prepareForGpu() {
+  std::call_once(preparation, [&] { (void)getCubin(); });
+}
+
 Result<std::string> Program::emitObject() const {
   if (getEntries().empty())
     return Status::failure(kNoEntry);
-  std::lock_guard<std::mutex> lock(mutex);
-  return emitMachineCode(*CloneModule(*lowered->host), /*forThisCpu=*/false);
+  return emitMachineCode(lowered->host);
 }
 
 Result<std::string> Program::emitHeader() const {
@@ -102,7 +111,10 @@ Result<const Callable *> Program::getCallable() {
 
   std::lock_guard<std::mutex> lock(mutex);
   if (!jit) {
-    Result<std::unique_ptr<Jit>> made = Jit::create(*lowered, **entry);
+    Result<std::string> object = loadOrCompileHost(*cache, *lowered);
+    if (object.failed())
+      return object.status();
+    Result<std::unique_ptr<Jit>> made = Jit::load(*lowered, *object);
     if (made.failed())
       return made.status();
     jit = std::move(*made);

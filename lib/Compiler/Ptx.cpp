@@ -2,7 +2,6 @@
 
 #include "Ptx.h"
 
-#include "tilegemm/Toolkit/Toolkit.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
@@ -73,11 +72,7 @@ static std::string readFile(const Twine &path) {
   return buffer ? (*buffer)->getBuffer().str() : "";
 }
 
-Result<Cubin> tilegemm::assemble(StringRef ptx, StringRef toolkit) {
-  Result<std::string> ptxas = findPtxas(toolkit);
-  if (ptxas.failed())
-    return ptxas.status();
-
+Result<Cubin> tilegemm::assemble(StringRef ptx, const std::string &ptxas) {
   SmallString<128> folder;
   if (std::error_code error =
           sys::fs::createUniqueDirectory("tilegemm", folder))
@@ -97,12 +92,12 @@ Result<Cubin> tilegemm::assemble(StringRef ptx, StringRef toolkit) {
   StringRef arch = findDirective(ptx, ".target").first.split(',').first.trim();
   std::string problem;
   int exitCode = sys::ExecuteAndWait(
-      *ptxas, {*ptxas, "-v", "-arch", arch, input, "-o", output},
+      ptxas, {ptxas, "-v", "-arch", arch, input, "-o", output},
       /*Env=*/std::nullopt, {StringRef(), StringRef(log), StringRef(log)},
       /*SecondsToWait=*/0, /*MemoryLimit=*/0, &problem);
   Cubin cubin = {readFile(output), readFile(log)};
   if (exitCode != 0 || cubin.bytes.empty())
-    return Status::failure(*ptxas + " failed: " + problem + "\n" +
+    return Status::failure(ptxas + " failed: " + problem + "\n" +
                            StringRef(cubin.log).rtrim().str());
   cubin.warnings = findWarnings(cubin.log);
   return cubin;

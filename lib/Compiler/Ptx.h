@@ -12,7 +12,7 @@ namespace tilegemm {
 Result<std::string> joinPtx(llvm::ArrayRef<Image> images);
 
 /// Runs ptxas, for the target that the text names.
-Result<Cubin> assemble(llvm::StringRef ptx, llvm::StringRef toolkit);
+Result<Cubin> assemble(llvm::StringRef ptx, const std::string &ptxas);
 
 } // namespace tilegemm
 

@@ -51,7 +51,7 @@ def main() -> None:
     ratios = []
     print(f"{'case':<38}{'tilegemm s':>11}{'Triton s':>10}{'ratio':>8}")
     with tempfile.TemporaryDirectory() as cache:
-        os.environ.update(TRITON_CACHE_DIR=cache, TRITON_ALWAYS_COMPILE="1")
+        os.environ.update(TRITON_CACHE_DIR=cache, TRITON_ALWAYS_COMPILE="1", TILEGEMM_CACHE_MIB="0")
         for case in cases:
             if case.epilogue == "swiglu":
                 print(f"{case.name:<38}not measured: it is no call of matmul")

@@ -77,7 +77,8 @@ typedef struct TgCompileOptions {
   const char *tuning;
 } TgCompileOptions;
 
-/* Needs no GPU. After a failure, tgGetLastError has all diagnostics. */
+/* Needs no GPU. After a failure, tgGetLastError has all diagnostics. Programs
+   are kept in the cache on disk that docs/cache.md describes. */
 TgStatus tgCompile(const TgCompileOptions *options, TgProgram **program);
 /* Takes null too. Nothing may use the program any more, not even a captured
    CUDA graph. */
@@ -88,7 +89,7 @@ enum {
   TG_ARTIFACT_REMARKS = 0,
   /* All kernels, as one module. */
   TG_ARTIFACT_PTX = 1,
-  /* Once it is made, a GPU loads this and need not assemble the PTX. */
+  /* The first call on a GPU makes this too, if ptxas is there, and loads it. */
   TG_ARTIFACT_CUBIN = 2,
   /* All that `ptxas -v` said of the cubin. */
   TG_ARTIFACT_PTXAS_LOG = 3,

@@ -37,9 +37,11 @@ struct Cubin {
 };
 
 struct Lowered;
+class DiskCache;
 class Jit;
 
-/// Any thread may call any method, except as noted.
+/// What is slow to make comes from the cache on disk, if that has it. Any
+/// thread may call any method, except as noted.
 class Program {
 public:
   /// The failure holds all diagnostics.
@@ -63,18 +65,22 @@ public:
   /// Runs ptxas on first use. From then on, a GPU that has yet to load the
   /// kernels takes this in place of their PTX.
   Result<const Cubin *> getCubin();
+  /// Tries getCubin, once. Without a cubin the driver assembles the PTX.
+  void prepareForGpu();
   /// Makes machine code on first use.
   Result<const Callable *> getCallable();
   /// No other call may be under way.
   Status replacePtx(size_t image, std::string ptx);
 
 private:
-  Program(CompileOptions options, std::unique_ptr<Lowered> lowered);
+  Program(CompileOptions options, DiskCache cache, Lowered lowered);
 
   CompileOptions options;
   std::unique_ptr<Lowered> lowered;
-  /// Guards the LLVM context of `lowered`, and the making of what follows.
-  mutable std::mutex mutex;
+  std::unique_ptr<DiskCache> cache;
+  std::once_flag preparation;
+  /// Guards the making of what follows.
+  std::mutex mutex;
   std::optional<Cubin> cubin;
   bool hasReplacedPtx = false;
   std::unique_ptr<Jit> jit;

@@ -7,13 +7,6 @@
 
 using namespace tilegemm::test;
 
-static std::string getArtifact(const Program &program, int32_t artifact) {
-  const char *data = nullptr;
-  size_t bytes = 0;
-  EXPECT_EQ(errorOf(tgGetArtifact(program.get(), artifact, &data, &bytes)), "");
-  return {data, bytes};
-}
-
 TEST(Compile, DescribesTheSignature) {
   Program program = compile(R"(
     !a = memref<?x8xf16, strided<[1, ?], offset: ?>>

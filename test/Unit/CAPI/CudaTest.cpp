@@ -123,9 +123,9 @@ TEST_F(Cuda, EachGpuGetsAHopperLaunchAndItsSharedMemory) {
   }
 }
 
-TEST_F(Cuda, OffersTheCubinOnceThereIsOneAndFallsBackToPtx) {
+TEST_F(Cuda, OffersTheCubinAndFallsBackToPtx) {
   Program program = compile(kTwoLayers);
-  EXPECT_EQ(Memory(TG_DEVICE_CUDA, 0).map(program, {2, 2}, count(4)),
+  EXPECT_EQ(Memory(TG_DEVICE_CUDA).map(program, {2, 2}, count(4)),
             kTwoLayersResult);
   const char *cubin = nullptr;
   size_t bytes = 0;
@@ -133,10 +133,7 @@ TEST_F(Cuda, OffersTheCubinOnceThereIsOneAndFallsBackToPtx) {
       errorOf(tgGetArtifact(program.get(), TG_ARTIFACT_CUBIN, &cubin, &bytes));
   if (contains(error, "cannot find ptxas"))
     GTEST_SKIP() << error;
-  EXPECT_EQ(Memory(TG_DEVICE_CUDA, 1).map(program, {2, 2}, count(4)),
-            kTwoLayersResult);
-  EXPECT_EQ(state.gpus[0].numCubinsOffered, 0);
-  EXPECT_EQ(state.gpus[1].numCubinsOffered, 1);
+  EXPECT_EQ(state.gpus[0].numCubinsOffered, 1);
 }
 
 TEST_F(Cuda, ReportsTheDriversErrors) {

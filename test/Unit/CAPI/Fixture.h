@@ -15,6 +15,9 @@ using Words = std::vector<int64_t>;
 using Floats = std::vector<float>;
 using Program = std::unique_ptr<TgProgram, decltype(&tgDestroyProgram)>;
 
+/// No test touches the user's cache. Those of the cache make their own.
+inline const int kNoCache = setenv("TILEGEMM_CACHE_MIB", "0", true);
+
 /// The message of a failure, and otherwise nothing.
 inline std::string errorOf(TgStatus status) {
   return status == TG_SUCCESS ? "" : tgGetLastError();
@@ -41,6 +44,13 @@ inline Program compile(std::string_view source, TgCompileOptions options = {}) {
     std::abort();
   }
   return program;
+}
+
+inline std::string getArtifact(const Program &program, int32_t artifact) {
+  const char *data = nullptr;
+  size_t bytes = 0;
+  EXPECT_EQ(errorOf(tgGetArtifact(program.get(), artifact, &data, &bytes)), "");
+  return {data, bytes};
 }
 
 inline Words operator+(Words left, const Words &right) {

@@ -1,0 +1,33 @@
+//===- Lowered.h - What is left when MLIR is done ---------------*- C++ -*-===//
+
+#ifndef TILEGEMM_LIB_COMPILER_LOWERED_H
+#define TILEGEMM_LIB_COMPILER_LOWERED_H
+
+#include "tilegemm/Compiler/Program.h"
+
+namespace tilegemm {
+
+/// Plain data, so that the cache can hold it.
+struct Lowered {
+  std::string remarks;
+  std::vector<Signature> entries;
+  std::vector<Kernel> kernels;
+  std::vector<Image> images;
+
+  /// The host code, as LLVM's bitcode.
+  std::string host;
+  /// The globals of `host` that start with a runtime::Cache.
+  std::vector<std::string> caches;
+  /// Whether the source names files of bitcode, which may change.
+  bool linksFiles = false;
+};
+
+/// Only the build that wrote the bytes can read them, and it trusts them.
+std::string serialize(const Lowered &lowered);
+std::string serialize(const Cubin &cubin);
+void deserialize(llvm::StringRef bytes, Lowered &lowered);
+void deserialize(llvm::StringRef bytes, Cubin &cubin);
+
+} // namespace tilegemm
+
+#endif // TILEGEMM_LIB_COMPILER_LOWERED_H
