@@ -107,3 +107,42 @@ def test_float8_arithmetic_rounds_each_result(machine):
         }"""
     result = machine.call(lambda x: tilegemm.compile(kernel)(x), np.array([0, 3, 5, 64], E4M3))
     assert_same_bits(result, np.array([0, 6, 20, 384], E4M3))
+
+
+@pytest.mark.parametrize("dtype", [E4M3, E5M2, F16, BF16, F32, F64], ids=str)
+def test_isnormal(machine, dtype):
+    limits = ml_dtypes.finfo(dtype)
+    normal = [limits.smallest_normal, 1, limits.max]
+    others = [0, limits.smallest_subnormal, limits.smallest_normal / 2, np.inf, np.nan]
+    x = np.array(normal + others, F64)
+    kernel = f"""
+        func.func @main(%x: tensor<16x{spell_element(dtype)}>) -> tensor<16xi1> {{
+          %y = math.isnormal %x : tensor<16x{spell_element(dtype)}>
+          return %y : tensor<16xi1>
+        }}"""
+    x = np.concatenate([x, -x]).astype(dtype)
+    result = machine.call(lambda x: tilegemm.compile(kernel)(x), x)
+    assert result.tolist() == ([True] * 3 + [False] * 5) * 2
+
+
+@pytest.mark.parametrize("bits", [8, 32, 64])
+def test_integer_power_in_an_epilogue(machine, bits):
+    """The product of ones with a row gives the bases."""
+    dtype = np.dtype(f"int{bits}")
+    bases = [-128, -7, -2, -1, 1, 2, 3, 127]
+    exponents = [-(2 ** (bits - 1)), -3, -2, 0, 1, 2, 13, 2 ** (bits - 1) - 1]
+    kernel = f"""
+        !t = tensor<8x8xi{bits}>
+        func.func @main(%a: tensor<8x1xi8>, %b: tensor<1x8xi8>, %n: !t) -> !t {{
+          %zeros = arith.constant dense<0> : !t
+          %x = linalg.matmul ins(%a, %b : tensor<8x1xi8>, tensor<1x8xi8>) outs(%zeros : !t) -> !t
+          %y = math.ipowi %x, %n : !t
+          return %y : !t
+        }}"""
+    arguments = np.ones((8, 1), np.int8), np.array([bases], np.int8)
+    arguments += (np.array([[n] * 8 for n in exponents], dtype),)
+    result = machine.call(lambda *arrays: tilegemm.compile(kernel)(*arrays), *arguments)
+    expected = [
+        [pow(x, abs(n), 2**bits) if n >= 0 or abs(x) == 1 else 0 for x in bases] for n in exponents
+    ]
+    assert_same_bits(result, np.array(expected, f"uint{bits}").view(dtype))

@@ -4,6 +4,7 @@ tilegemm_mlir_library(TileGemmToNVVM
   Float8.cpp
   FragmentOps.cpp
   GlobalOps.cpp
+  MissingMath.cpp
   MmaOps.cpp
   RingOps.cpp
   SharedOps.cpp

@@ -1,6 +1,7 @@
 //===- TileGemmToNVVM.cpp - Kernels to LLVM -------------------------------===//
 
 #include "Float8.h"
+#include "MissingMath.h"
 #include "TileLowering.h"
 #include "mlir/Conversion/AffineToStandard/AffineToStandard.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
@@ -178,6 +179,7 @@ void KernelFacts::applyTo(LLVM::LLVMFuncOp function) const {
 
 static LogicalResult convertModule(gpu::GPUModuleOp module,
                                    ArrayRef<gpu::GPUFuncOp> kernels) {
+  expandIsNormal(module);
   if (failed(lowerFloat8(module, getKernelConfig(kernels.front()).getGpu())))
     return failure();
   expandUpstreamOps(module);
@@ -192,6 +194,7 @@ static LogicalResult convertModule(gpu::GPUModuleOp module,
     kernel->removeAttr(TileGemmDialect::kConfigAttrName);
   }
 
+  expandIntegerPowers(module);
   // FFMA has widened its operands since the first time.
   if (failed(lowerFloat8(module, facts.front().config.getGpu())))
     return failure();
