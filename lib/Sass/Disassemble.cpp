@@ -91,8 +91,9 @@ static Result<std::string> runNvdisasm(const std::string &program,
                           const_cast<char **>(arguments), environ);
   posix_spawn_file_actions_destroy(&actions);
   int status = 0;
-  if (!error && waitpid(child, &status, 0) < 0)
-    error = errno;
+  // In a host such as Python, a signal interrupts the wait.
+  while (!error && waitpid(child, &status, 0) < 0)
+    error = errno == EINTR ? 0 : errno;
   if (error)
     return Status::failure(
         format("cannot run %s: %s", program.c_str(), std::strerror(error)));
