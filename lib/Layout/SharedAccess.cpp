@@ -65,8 +65,8 @@ static std::vector<SharedAccess> planMatrices(SharedAccess::Kind kind,
 
   std::vector<SharedAccess> accesses;
   for (int word = 0; word < numWords; word += numMatrices)
-    accesses.push_back({kind, word * perWord, numMatrices * perWord,
-                        origin + wordCoord(word), simplify(lane)});
+    accesses.push_back({kind, numMatrices * perWord, origin + wordCoord(word),
+                        simplify(lane)});
   return accesses;
 }
 
@@ -82,7 +82,7 @@ tilegemm::planSharedAccesses(const RegisterLayout &layout,
                                     getVectorLimit(tile, origin));
   std::vector<SharedAccess> accesses;
   for (int reg = 0; reg < layout.getNumRegisters(); reg += width)
-    accesses.push_back({SharedAccess::Kind::Vector, reg, width,
+    accesses.push_back({SharedAccess::Kind::Vector, width,
                         origin + evaluate(layout.reg, reg), layout.lane});
   return accesses;
 }

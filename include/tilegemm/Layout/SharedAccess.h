@@ -17,7 +17,6 @@ struct SharedAccess {
   };
 
   Kind kind;
-  int firstRegister;
   int numRegisters;
   /// Each thread gives the address of the element at `origin`, plus these
   /// digits of its lane, plus the layout's digits of its warp.
@@ -25,7 +24,8 @@ struct SharedAccess {
   Digits lane;
 };
 
-/// The widest instructions that move `layout` at `origin` of `tile`.
+/// The widest instructions that move `layout` at `origin` of `tile`, in the
+/// order of its registers.
 std::vector<SharedAccess> planSharedAccesses(const RegisterLayout &layout,
                                              const SharedTile &tile,
                                              Coord origin, bool allowMatrices);

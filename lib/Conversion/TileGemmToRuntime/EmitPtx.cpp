@@ -1,5 +1,6 @@
 //===- EmitPtx.cpp - From NVVM to PTX -------------------------------------===//
 
+#include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/IR/Threading.h"
 #include "mlir/Target/LLVM/ModuleToObject.h"
@@ -141,7 +142,7 @@ struct EmitPtx : mlir::tilegemm::impl::EmitPtxPassBase<EmitPtx> {
 
 static size_t countParameters(Type type) {
   auto memref = dyn_cast<MemRefType>(type);
-  return memref ? 3 + 2 * memref.getRank() : 1;
+  return memref ? MemRefDescriptor::getNumUnpackedValues(memref) : 1;
 }
 
 /// The driver would read past the arguments of a launch that has too few.

@@ -47,7 +47,6 @@ std::vector<SharedAccess> plan(const RegisterLayout &layout,
   auto accesses = planSharedAccesses(layout, tile, origin, allowMatrices);
   int next = 0, wrong = 0;
   for (const SharedAccess &access : accesses) {
-    EXPECT_EQ(access.firstRegister, next);
     EXPECT_EQ(16 % (access.numRegisters * tile.elementBytes), 0);
     // The lowering builds one addressing for all of them.
     EXPECT_EQ(access.lane, accesses.front().lane);
