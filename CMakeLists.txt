@@ -18,7 +18,13 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
-find_package(MLIR 22.1 REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+find_package(MLIR 22.1 QUIET CONFIG HINTS /usr/lib/llvm-22/lib/cmake/mlir)
+if(NOT MLIR_FOUND)
+  message(FATAL_ERROR "Building tilegemm needs MLIR 22.1, which was not found. "
+    "On Debian 12, run:\n"
+    " apt-get install clang-22 libmlir-22-dev libzstd-dev lld-22 llvm-22-dev mlir-22-tools zlib1g-dev\n"
+    "Elsewhere, set MLIR_DIR to MLIR's lib/cmake/mlir. A built wheel needs none of this.")
+endif()
 list(APPEND CMAKE_MODULE_PATH
   ${PROJECT_SOURCE_DIR}/cmake ${MLIR_CMAKE_DIR} ${LLVM_CMAKE_DIR})
 include(TableGen)
@@ -30,7 +36,11 @@ include(AddTileGemm)
 add_subdirectory(include/tilegemm)
 add_subdirectory(lib)
 add_subdirectory(tools)
-include(InstallTileGemm)
+if(SKBUILD)
+  include(InstallWheel)
+else()
+  include(InstallTileGemm)
+endif()
 if(TILEGEMM_BUILD_TESTS)
   add_subdirectory(test)
 endif()

@@ -12,6 +12,7 @@ set_source_files_properties(Programs.cpp PROPERTIES
 # its shared libraries, so the archives are named by path. lld takes from them
 # only what is used, and in any order.
 tilegemm_c_library(tilegemm TileGemmCAPI TileGemmRuntime)
+target_sources(tilegemm PRIVATE OlderGlibc.cpp)
 file(GLOB archives
   ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
 target_link_libraries(tilegemm PRIVATE

@@ -1,6 +1,7 @@
 """libtilegemm through ctypes. The declarations mirror TileGemm.h and Runtime.h."""
 
 import os
+import sys
 from ctypes import (
     CDLL,
     POINTER,
@@ -159,6 +160,16 @@ def library() -> CDLL:
     except (OSError, AttributeError) as error:
         raise Error(f"cannot load {path}: {error}") from error
     return loaded
+
+
+@cache
+def find_nvidia_packages() -> bytes | None:
+    """The first folder `nvidia` on the module path that has ptxas, or else libdevice."""
+    for pattern in ("*/bin/ptxas", "*/nvvm"):
+        for folder in (Path(entry, "nvidia") for entry in sys.path):
+            if os.path.isdir(folder) and any(folder.glob(pattern)):
+                return os.fsencode(folder.absolute())
+    return None
 
 
 def check(status: int) -> None:

@@ -1,6 +1,5 @@
 """Compiled programs, and calls of them with everything but the addresses filled in."""
 
-import importlib.util
 import os
 import re
 import struct
@@ -8,13 +7,22 @@ from array import array
 from collections.abc import Sequence
 from ctypes import POINTER, byref, c_int64, c_size_t, c_void_p, string_at
 from enum import IntEnum
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import count, takewhile
 from threading import Lock
 from typing import NamedTuple
 
 from ._device import Device
-from ._library import DYNAMIC, TgCompileOptions, TgSignature, TgType, check, encode, library
+from ._library import (
+    DYNAMIC,
+    TgCompileOptions,
+    TgSignature,
+    TgType,
+    check,
+    encode,
+    find_nvidia_packages,
+    library,
+)
 from ._tuning_file import TuningFile
 from ._views import Shape, View
 
@@ -86,13 +94,6 @@ def _lay_out(operands: Sequence[View | int]) -> "tuple[array[int], list[int]]":
     return words, slots
 
 
-@cache
-def _find_nvidia_packages() -> bytes | None:
-    spec = importlib.util.find_spec("nvidia")
-    folders = list(spec.submodule_search_locations or ()) if spec else []
-    return os.fsencode(folders[0]) if folders else None
-
-
 class Program:
     """It is never destroyed, since a running kernel or a CUDA graph may still need it."""
 
@@ -153,7 +154,7 @@ def get_program(
                     source=source,
                     sourceBytes=len(source),
                     sourceName=b"<source>",
-                    toolkit=_find_nvidia_packages(),
+                    toolkit=find_nvidia_packages(),
                     tuning=tuning and os.fsencode(tuning.path),
                     **options,
                 )
