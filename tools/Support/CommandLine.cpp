@@ -2,6 +2,10 @@
 
 #include "CommandLine.h"
 
+#include <cstdio>
+#include <cstdlib>
+#include <new>
+
 using namespace tilegemm;
 using namespace tilegemm::tools;
 
@@ -42,4 +46,22 @@ tools::parseCommandLine(const std::vector<std::string_view> &arguments,
     }
   }
   return file;
+}
+
+int tools::runTool(const char *name, int argc, char **argv,
+                   Status (*run)(const std::vector<std::string_view> &)) {
+  static const char *tool = name;
+  std::set_new_handler([] {
+    std::fprintf(stderr, "%s: error: out of memory\n", tool);
+    std::_Exit(1);
+  });
+  Status status = run({argv + 1, argv + argc});
+  if (!status.failed())
+    return 0;
+  // The compiler's messages come with their own place and severity.
+  std::string message = status.message();
+  if (message.find("error: ") == std::string::npos)
+    message = name + (": error: " + message);
+  std::fprintf(stderr, message.back() == '\n' ? "%s" : "%s\n", message.c_str());
+  return 1;
 }

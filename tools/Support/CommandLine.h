@@ -25,6 +25,10 @@ parseCommandLine(const std::vector<std::string_view> &arguments,
                  const std::map<std::string_view, Setter> &setters,
                  const std::map<std::string_view, bool *> &switches);
 
+/// A tool's `main`: prints the failure of `run`, and gives the exit code.
+int runTool(const char *name, int argc, char **argv,
+            Status (*run)(const std::vector<std::string_view> &arguments));
+
 } // namespace tilegemm::tools
 
 #endif // TILEGEMM_TOOLS_SUPPORT_COMMANDLINE_H

@@ -1,8 +1,7 @@
 //===- tg-compile.cpp - From MLIR to PTX, a cubin or a C function ---------===//
 
-#include "CommandLine.h"
+#include "Compilation.h"
 #include "Files.h"
-#include "tilegemm/CAPI/TileGemm.h"
 
 #include <cstdio>
 #include <unistd.h>
@@ -25,10 +24,10 @@ Compiles the functions of the MLIR in FILE, or in standard input for -.
 )";
 
 namespace {
-struct Options {
-  std::string file, output = "-", entry, arch, config, tuning;
+struct Options : CommonOptions {
+  std::string output = "-";
   int32_t artifact = TG_ARTIFACT_PTX;
-  bool verbose = false, help = false, version = false;
+  bool verbose = false;
 };
 } // namespace
 
@@ -45,42 +44,17 @@ static Result<Options> parse(const std::vector<std::string_view> &arguments) {
     options.artifact = kinds[value];
     return "";
   };
-  Result<std::string> file =
-      parseCommandLine(arguments,
-                       {{"--emit", emit},
-                        {"--arch", setText(options.arch)},
-                        {"--config", setText(options.config)},
-                        {"--tuning", setText(options.tuning)},
-                        {"--entry", setText(options.entry)},
-                        {"-o", setText(options.output)}},
-                       {{"--verbose", &options.verbose},
-                        {"--version", &options.version},
-                        {"--help", &options.help},
-                        {"-h", &options.help}});
-  if (file.failed())
-    return file.status();
-  options.file = *file;
+  Status status = options.parse(
+      arguments, {{"--emit", emit}, {"-o", setText(options.output)}},
+      {{"--verbose", &options.verbose}});
+  if (status.failed())
+    return status;
   return options;
 }
 
-static Result<std::string_view> getArtifact(TgProgram *program, int32_t kind) {
-  const char *data = nullptr;
-  size_t bytes = 0;
-  if (tgGetArtifact(program, kind, &data, &bytes) != TG_SUCCESS)
-    return Status::failure(tgGetLastError());
-  return std::string_view(data, bytes);
-}
-
-static void printMessages(TgProgram *program, int32_t kind) {
-  if (Result<std::string_view> text = getArtifact(program, kind);
-      !text.failed())
-    std::fwrite(text->data(), 1, text->size(), stderr);
-}
-
-static Status emit(TgProgram *program, const Options &options) {
-  printMessages(program, TG_ARTIFACT_REMARKS);
-  for (size_t i = 0; options.verbose && tgGetKernel(program, i); ++i) {
-    const TgKernel *kernel = tgGetKernel(program, i);
+static Status emit(const Program &program, const Options &options) {
+  for (size_t i = 0; options.verbose && tgGetKernel(program.get(), i); ++i) {
+    const TgKernel *kernel = tgGetKernel(program.get(), i);
     std::fprintf(stderr, "kernel %s: %s\n", kernel->name,
                  *kernel->config ? kernel->config : "plain");
   }
@@ -90,14 +64,12 @@ static Status emit(TgProgram *program, const Options &options) {
   if (output->empty())
     return Status::failure("the functions need no kernel, so there is no PTX");
   if (options.artifact == TG_ARTIFACT_CUBIN)
-    printMessages(program, options.verbose ? TG_ARTIFACT_PTXAS_LOG
+    printArtifact(program, options.verbose ? TG_ARTIFACT_PTXAS_LOG
                                            : TG_ARTIFACT_PTXAS_WARNINGS);
   return writeFile(options.output, *output);
 }
 
 static Result<std::string> readSource(const Options &options) {
-  if (options.file.empty())
-    return Status::failure("name an MLIR file, or - for standard input");
   bool isBinary = options.artifact == TG_ARTIFACT_CUBIN ||
                   options.artifact == TG_ARTIFACT_OBJECT;
   if (isBinary && options.output == "-" && isatty(STDOUT_FILENO))
@@ -105,41 +77,21 @@ static Result<std::string> readSource(const Options &options) {
   return readFile(options.file);
 }
 
-static int finish(const Status &status) {
-  if (status.failed())
-    std::fprintf(stderr, "tg-compile: error: %s\n", status.message().c_str());
-  return status.failed();
+static Status run(const std::vector<std::string_view> &arguments) {
+  Result<Options> options = parse(arguments);
+  if (options.failed())
+    return options.status();
+  if (options->help)
+    return writeFile("-", kHelp);
+  if (options->version)
+    return printVersion("tg-compile");
+  Result<std::string> source = readSource(*options);
+  if (source.failed())
+    return source.status();
+  Result<Program> program = compile(options->describe(*source));
+  return program.failed() ? program.status() : emit(*program, *options);
 }
 
 int main(int argc, char **argv) {
-  Result<Options> options = parse({argv + 1, argv + argc});
-  if (options.failed())
-    return finish(options.status());
-  if (options->help)
-    return finish(writeFile("-", kHelp));
-  if (options->version)
-    return finish(
-        writeFile("-", std::string("tg-compile ") + tgGetVersion() + "\n"));
-  Result<std::string> source = readSource(*options);
-  if (source.failed())
-    return finish(source.status());
-
-  TgCompileOptions request = {sizeof(request),
-                              source->data(),
-                              source->size(),
-                              options->file == "-" ? "<stdin>"
-                                                   : options->file.c_str(),
-                              options->entry.c_str(),
-                              options->arch.c_str(),
-                              options->config.c_str(),
-                              /*toolkit=*/nullptr,
-                              options->tuning.c_str()};
-  TgProgram *program = nullptr;
-  if (tgCompile(&request, &program) != TG_SUCCESS) {
-    std::fprintf(stderr, "%s\n", tgGetLastError());
-    return 1;
-  }
-  Status status = emit(program, *options);
-  tgDestroyProgram(program);
-  return finish(status);
+  return runTool("tg-compile", argc, argv, run);
 }

@@ -2,12 +2,11 @@
 tilegemm_library(TileGemmRunData
   Buffer.cpp
   Npy.cpp
-  Options.cpp
   Shape.cpp
   LINK TileGemmElementType TileGemmToolSupport
 )
 target_include_directories(TileGemmRunData INTERFACE .)
 
-add_executable(tg-run tg-run.cpp Executable.cpp Operands.cpp)
-target_link_libraries(tg-run PRIVATE TileGemmRunData tilegemm)
+add_executable(tg-run tg-run.cpp Executable.cpp Operands.cpp Options.cpp)
+target_link_libraries(tg-run PRIVATE TileGemmRunData TileGemmToolCompilation)
 set_target_properties(tg-run PROPERTIES BUILD_RPATH_USE_ORIGIN ON)

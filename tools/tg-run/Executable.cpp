@@ -9,18 +9,7 @@
 
 using namespace tilegemm;
 using namespace tilegemm::run;
-
-static Status getLastError() { return Status::failure(tgGetLastError()); }
-
-static const char *nullIfEmpty(const std::string &text) {
-  return text.empty() ? nullptr : text.c_str();
-}
-
-static TgCompileOptions describeSource(const std::string &text,
-                                       const std::string &path) {
-  return {sizeof(TgCompileOptions), text.data(), text.size(),
-          path == "-" ? "<stdin>" : path.c_str()};
-}
+using namespace tilegemm::tools;
 
 static std::string getArch(const TgDevice *device) {
   const char *arch = "";
@@ -48,11 +37,11 @@ static std::vector<int64_t> getHostWords(const std::vector<Buffer> &operands,
 Status Executable::compile(const char *arch) {
   TgCompileOptions options = compileOptions;
   options.arch = arch;
-  TgProgram *compiled = nullptr;
-  if (tgCompile(&options, &compiled))
-    return getLastError();
-  program.reset(compiled);
-  if (tgGetSignature(compiled, &signature))
+  Result<Program> compiled = tools::compile(options);
+  if (compiled.failed())
+    return compiled.status();
+  program = std::move(*compiled);
+  if (tgGetSignature(program.get(), &signature))
     return getLastError();
   compileOptions.entry = referenceOptions.entry = signature->name;
   return Status::success();
@@ -78,12 +67,11 @@ Result<Executable> Executable::create(const Options &options,
                                       const std::string &source,
                                       const std::string &reference) {
   Executable executable;
-  TgCompileOptions &compileOptions = executable.compileOptions;
-  compileOptions = describeSource(source, options.file);
-  executable.referenceOptions = describeSource(
-      reference, options.reference.empty() ? options.file : options.reference);
-  compileOptions.entry = nullIfEmpty(options.entry);
-  compileOptions.config = nullIfEmpty(options.config);
+  executable.compileOptions = options.describe(source);
+  executable.referenceOptions = {
+      sizeof(TgCompileOptions), reference.data(), reference.size(),
+      getSourceName(options.reference.empty() ? options.file
+                                              : options.reference)};
 
   // A GPU suggests the target; the simulator becomes whatever the target is.
   TgDeviceOptions deviceOptions = {sizeof(TgDeviceOptions)};
@@ -99,7 +87,7 @@ Result<Executable> Executable::create(const Options &options,
   bool archIsGiven = !options.arch.empty() ||
                      options.config.find("arch=") != std::string::npos;
   if (Status status =
-          executable.compile(nullIfEmpty(archIsGiven ? options.arch : gpu));
+          executable.compile((archIsGiven ? options.arch : gpu).c_str());
       status.failed())
     return status;
 
@@ -111,7 +99,7 @@ Result<Executable> Executable::create(const Options &options,
                            " does not run on this GPU, which is " + gpu +
                            "; use --device=sim");
   deviceOptions.kind = TG_DEVICE_SIMULATOR;
-  deviceOptions.arch = nullIfEmpty(target);
+  deviceOptions.arch = target.c_str();
   deviceOptions.numSMs = int32_t(options.simSMs);
   deviceOptions.maxResidentClusters = int32_t(options.simClusters);
   deviceOptions.seed = options.simSeed;
@@ -124,13 +112,6 @@ std::string Executable::describeDevice() const {
   if (tgGetDeviceKind(device.get()) == TG_DEVICE_SIMULATOR)
     return "the simulator (" + getArch(device.get()) + ")";
   return "the GPU (" + std::string(tgGetDeviceName(device.get())) + ")";
-}
-
-std::string Executable::getRemarks() const {
-  const char *text = "";
-  size_t bytes = 0;
-  tgGetArtifact(program.get(), TG_ARTIFACT_REMARKS, &text, &bytes);
-  return {text, bytes};
 }
 
 static std::vector<Shape> split(const Shape &sizes, const TgType *const *types,

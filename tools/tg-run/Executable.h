@@ -20,7 +20,6 @@ public:
 
   const TgSignature &getSignature() const { return *signature; }
   std::string describeDevice() const;
-  std::string getRemarks() const;
   std::string getStatistics() const { return tgGetStatistics(device.get()); }
 
   /// Replaces each TG_DYNAMIC in the shapes of all arguments.
@@ -44,8 +43,7 @@ private:
   TgCompileOptions compileOptions = {}, referenceOptions = {};
   std::unique_ptr<TgDevice, decltype(&tgCloseDevice)> device = {nullptr,
                                                                 tgCloseDevice};
-  std::unique_ptr<TgProgram, decltype(&tgDestroyProgram)> program = {
-      nullptr, tgDestroyProgram};
+  tools::Program program;
   const TgSignature *signature = nullptr;
 };
 

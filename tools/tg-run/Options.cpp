@@ -2,8 +2,6 @@
 
 #include "Options.h"
 
-#include "CommandLine.h"
-
 #include <charconv>
 
 using namespace tilegemm;
@@ -19,6 +17,7 @@ Compiles a function of the MLIR in FILE, or in standard input for -, and runs it
   --device=KIND       cuda, sim, or auto: the GPU if there is one (default)
   --arch=ARCH         the target, such as sm_80; the default is the device's
   --config=TEXT       settings to force, such as "tile=128x128x64 stages=3"
+  --tuning=FILE       a file of measured configs, from tilegemm.tune
   --input=X.npy       once for each argument; the default is random values
   --output=Y.npy      once for each result, or without results for the last
                       argument
@@ -95,10 +94,7 @@ static std::map<std::string_view, Setter> getSetters(Options &options) {
     options.shapes.push_back(sizes.value_or(Shape()));
     return sizes ? "" : "sizes such as 136x200 or 3x?x200";
   };
-  return {{"--entry", setText(options.entry)},
-          {"--arch", setText(options.arch)},
-          {"--config", setText(options.config)},
-          {"--reference", setText(options.reference)},
+  return {{"--reference", setText(options.reference)},
           {"-o", setText(options.report)},
           {"--device", device},
           {"--input", list(options.inputs)},
@@ -115,8 +111,6 @@ static std::map<std::string_view, Setter> getSetters(Options &options) {
 static Status checkCombination(const Options &options) {
   if (options.help || options.version)
     return Status::success();
-  if (options.file.empty())
-    return Status::failure("name an MLIR file, or - for standard input");
   if (!options.inputs.empty() && (!options.shapes.empty() || options.integers))
     return Status::failure("--shape and --integers describe random inputs, and "
                            "cannot go with --input");
@@ -127,20 +121,15 @@ static Status checkCombination(const Options &options) {
   return Status::success();
 }
 
-Result<Options> Options::parse(const std::vector<std::string_view> &arguments) {
+Result<Options> Options::read(const std::vector<std::string_view> &arguments) {
   Options options;
-  Result<std::string> file =
-      parseCommandLine(arguments, getSetters(options),
-                       {{"--check", &options.check},
-                        {"--stats", &options.stats},
-                        {"--integers", &options.integers},
-                        {"--version", &options.version},
-                        {"--help", &options.help},
-                        {"-h", &options.help}});
-  if (file.failed())
-    return file.status();
-  options.file = *file;
-  if (Status status = checkCombination(options); status.failed())
+  Status status = options.parse(arguments, getSetters(options),
+                                {{"--check", &options.check},
+                                 {"--stats", &options.stats},
+                                 {"--integers", &options.integers}});
+  if (!status.failed())
+    status = checkCombination(options);
+  if (status.failed())
     return status;
   return options;
 }

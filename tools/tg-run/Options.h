@@ -4,15 +4,15 @@
 #define TILEGEMM_TOOLS_TG_RUN_OPTIONS_H
 
 #include "Buffer.h"
+#include "Compilation.h"
 
 namespace tilegemm::run {
 
-struct Options {
-  std::string file, reference, report = "-";
-  std::string entry, arch, config;
+struct Options : tools::CommonOptions {
+  std::string reference, report = "-";
   int32_t device = TG_DEVICE_AUTO;
   std::vector<std::string> inputs, outputs;
-  bool check = false, stats = false, help = false, version = false;
+  bool check = false, stats = false;
 
   /// For inputs that are made up. A shape may hold TG_DYNAMIC.
   std::vector<Shape> shapes;
@@ -22,7 +22,7 @@ struct Options {
 
   int64_t simSMs = 0, simClusters = 0, simSeed = 0;
 
-  static Result<Options> parse(const std::vector<std::string_view> &arguments);
+  static Result<Options> read(const std::vector<std::string_view> &arguments);
   static const char *getHelp();
 };
 

@@ -8,7 +8,6 @@
 #include "Operands.h"
 
 #include <cstdio>
-#include <new>
 
 using namespace tilegemm;
 using namespace tilegemm::run;
@@ -26,7 +25,6 @@ static Status runFile(const Options &options) {
       Executable::create(options, *source, *reference);
   if (executable.failed())
     return executable.status();
-  std::fputs(executable->getRemarks().c_str(), stderr);
   Result<std::vector<Buffer>> operands = createOperands(options, *executable);
   if (operands.failed())
     return operands.status();
@@ -57,28 +55,16 @@ static Status runFile(const Options &options) {
 }
 
 static Status runCommand(const std::vector<std::string_view> &arguments) {
-  Result<Options> options = Options::parse(arguments);
+  Result<Options> options = Options::read(arguments);
   if (options.failed())
     return options.status();
   if (options->help)
     return writeFile("-", Options::getHelp());
   if (options->version)
-    return writeFile("-", std::string("tg-run ") + tgGetVersion() + "\n");
+    return printVersion("tg-run");
   return runFile(*options);
 }
 
 int main(int argc, char **argv) {
-  std::set_new_handler([] {
-    std::fputs("tg-run: error: out of memory\n", stderr);
-    std::_Exit(1);
-  });
-  Status status = runCommand({argv + 1, argv + argc});
-  if (!status.failed())
-    return 0;
-  // The compiler's messages come with their own place and severity.
-  std::string message = status.message();
-  if (message.find("error: ") == std::string::npos)
-    message = "tg-run: error: " + message;
-  std::fprintf(stderr, message.back() == '\n' ? "%s" : "%s\n", message.c_str());
-  return 1;
+  return runTool("tg-run", argc, argv, runCommand);
 }

@@ -4,8 +4,6 @@
 #include "Files.h"
 #include "tilegemm/Sass/Report.h"
 
-#include <cstdio>
-
 using namespace tilegemm;
 using namespace tilegemm::sass;
 using namespace tilegemm::tools;
@@ -23,7 +21,7 @@ which loads each wait covers. FILE may be - for standard input.
   -o FILE         write to FILE instead of standard output
   -h, --help      show this text
 
-It runs $TILEGEMM_NVDISASM, or else the nvdisasm on PATH or in the CUDA toolkit.
+It runs $TILEGEMM_NVDISASM, or else the nvdisasm in the CUDA toolkit or on PATH.
 )";
 
 namespace {
@@ -33,10 +31,11 @@ struct Options {
 };
 } // namespace
 
-static Result<Options> parseOptions(int argc, char **argv) {
+static Result<Options>
+parseOptions(const std::vector<std::string_view> &arguments) {
   Options options;
   Result<std::string> input = parseCommandLine(
-      {argv + 1, argv + argc},
+      arguments,
       {{"-o", setText(options.output)}, {"--kernel", setText(options.kernel)}},
       {{"--json", &options.json},
        {"--svg", &options.svg},
@@ -73,8 +72,8 @@ static Result<std::string> explain(std::string_view cubin,
   return options.json ? renderJson(report) : renderText(report);
 }
 
-static Status run(int argc, char **argv) {
-  Result<Options> options = parseOptions(argc, argv);
+static Status run(const std::vector<std::string_view> &arguments) {
+  Result<Options> options = parseOptions(arguments);
   if (options.failed())
     return options.status();
   if (options->help)
@@ -88,9 +87,4 @@ static Status run(int argc, char **argv) {
   return writeFile(options->output, *text);
 }
 
-int main(int argc, char **argv) {
-  Status status = run(argc, argv);
-  if (status.failed())
-    std::fprintf(stderr, "tg-sass: error: %s\n", status.message().c_str());
-  return status.failed();
-}
+int main(int argc, char **argv) { return runTool("tg-sass", argc, argv, run); }

@@ -6,6 +6,9 @@
 // STATS-DAG: kernel_launches: 1
 // STATS-DAG: global_bytes_written: 512
 
+// RUN: not tg-run %s --tuning=%t.missing 2>&1 | FileCheck %s --check-prefix=TUNING
+// TUNING: cannot read the tuning file
+
 // RUN: tg-run --help | FileCheck %s --check-prefix=HELP
 // HELP: usage: tg-run FILE
 

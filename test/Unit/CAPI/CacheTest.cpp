@@ -186,6 +186,14 @@ TEST_F(Cache, PtxasRunsOnceForEachTextAndEachPtxas) {
   EXPECT_EQ(countRunsOfPtxas(), 3U);
 }
 
+TEST_F(Cache, AGpuDoesWithoutAPtxasThatFails) {
+  std::string toolkit = makeToolkit("partial; exit 1;");
+  TgCompileOptions options = {};
+  options.toolkit = toolkit.c_str();
+  EXPECT_TRUE(runsRight(TG_DEVICE_CUDA, options));
+  EXPECT_EQ(list().size(), 2U);
+}
+
 TEST_F(Cache, EachIngredientChangesTheKey) {
   std::string source = "func.func @f() { return }";
   std::string tuning = scratch / "tuning", toolkit = scratch / "toolkit";
