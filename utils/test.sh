@@ -3,6 +3,7 @@
 # shellcheck source=utils/setup.sh
 source "$(dirname "$0")/setup.sh"
 
+python_packages+=("${framework_packages[@]}")
 set_up
 build all
 PATH=$PATH:$(llvm_tools_dir) exec python utils/run_tests.py build

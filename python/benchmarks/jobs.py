@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 import tilegemm
-from tilegemm._timing import Stopwatch, race
+from tilegemm.torch._timing import Stopwatch, race
 
 from . import baselines, triton_variants
 from .cases import Case

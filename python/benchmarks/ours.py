@@ -3,8 +3,8 @@
 from typing import Any
 
 import tilegemm
-from tilegemm._matmul import Request
 from tilegemm._program import Artifact, Program
+from tilegemm._request import Request
 
 from .cases import ACTIVATIONS, Case
 from .workload import Call, Operands, allocate

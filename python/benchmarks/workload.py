@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import torch
 
-from tilegemm._timing import Stopwatch, count_sets
+from tilegemm.torch._timing import Stopwatch, count_sets
 
 from .cases import DTYPE_NAMES, Case
 

@@ -1,5 +1,6 @@
 """The interface of `compile` and its kernels."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -177,6 +178,23 @@ def test_conversion_to_bfloat16_agrees_with_ml_dtypes():
     with np.errstate(invalid="ignore"):
         expected = values.astype(ml_dtypes.bfloat16).astype(np.float32)
     np.testing.assert_array_equal(widen_bfloat16(narrow_to_bfloat16(values)), expected)
+
+
+def test_kernel_shows_what_was_made():
+    kernel = tilegemm.compile(TENSORS, arch="sm_80", config="tile=64x32x16")
+    assert "tile=64x32x16" in kernel.config and "\n" not in kernel.config
+    assert tilegemm.compile(TENSORS, config=kernel.config).config == kernel.config
+    assert "tilegemm.gemm" in kernel.ir(after="tg-select-config")
+    assert "tilegemm.mma" in kernel.ir(after="tg-tile")
+    with pytest.raises(tilegemm.Error, match=r"(?s)tg-tiles.*tg-pipeline"):
+        kernel.ir(after="tg-tiles")
+    with pytest.raises(TypeError, match="after must be a str"):
+        kernel.ir(after=3)
+
+
+@pytest.mark.skipif(not shutil.which("nvdisasm"), reason="it needs nvdisasm")
+def test_kernel_shows_its_machine_code():
+    assert "HMMA" in tilegemm.compile(TENSORS, arch="sm_80", config="mma=mma_sync").sass()
 
 
 def test_numpy_is_all_that_is_needed():

@@ -24,7 +24,7 @@ def half(*shape):
 @pytest.mark.parametrize(
     ("arguments", "error", "message"),
     [
-        ({"a": [[1.0]]}, TypeError, "a must be a PyTorch CUDA tensor or a NumPy array, not list"),
+        ({"a": [[1.0]]}, TypeError, "a must be an array of PyTorch, .* NumPy, not list"),
         ({"b": None}, TypeError, "b must be a NumPy array .*, not NoneType"),
         ({"a": half()}, ValueError, "a must have at least one dimension"),
         ({"b": np.broadcast_to(half(), (8, 2**31))}, ValueError, "b has a size of 2147483648"),
@@ -61,6 +61,26 @@ def half(*shape):
 def test_error_names_the_argument_and_the_cause(arguments, error, message):
     with pytest.raises(error, match=message):
         tilegemm.matmul(**{"a": A, "b": B, **arguments})
+
+
+@pytest.mark.parametrize(
+    ("input", "weight", "error", "message"),
+    [
+        (half(), B.T, ValueError, "input must have at least one dimension"),
+        (A, half(2, 24, 8), ValueError, r"weight must have two dimensions, .* \(2, 24, 8\)"),
+        (A, B, ValueError, r"input .* has 8 features, but weight of shape \(8, 24\) takes 24"),
+        (A, B.T.astype(np.float32), TypeError, "input is float16, but weight is float32"),
+    ],
+)
+def test_errors_of_linear_use_its_names(input, weight, error, message):
+    with pytest.raises(error, match=message):
+        tilegemm.linear(input, weight)
+
+
+def test_linear_transposes_its_weight_and_shares_no_plan_with_matmul():
+    square = B[:, :8]
+    np.testing.assert_array_equal(tilegemm.matmul(A, square, config=SMALL), A @ square)
+    np.testing.assert_array_equal(tilegemm.linear(A, square, config=SMALL), A @ square.T)
 
 
 def test_result_has_the_type_of_a_or_else_as_asked():

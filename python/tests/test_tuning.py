@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import tilegemm
-from tilegemm._matmul import Request
+from tilegemm._request import Request
 from tilegemm._tuning_file import save_entry
 
 KEY = "sm_90a f16 1x16x24x256 a=row/16 b=row/16 out16=row/16"
@@ -89,7 +89,7 @@ def test_fastest_right_candidate_is_saved_and_used(tmp_path, monkeypatch, capsys
         time=lambda configs, rounds, ms: {config: times[config] for config in configs},
     )
     stand_in = SimpleNamespace(start_trial=lambda *_: nullcontext(trial))
-    monkeypatch.setitem(sys.modules, "tilegemm._trial", stand_in)
+    monkeypatch.setitem(sys.modules, "tilegemm.torch._trial", stand_in)
     with pytest.warns(UserWarning, match="gave a wrong result"):
         assert tilegemm.tune(A.view(OnGpu), B, candidates=3) == second
     assert (tmp_path / "tilegemm.tuning").read_text() == (

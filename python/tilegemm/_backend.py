@@ -1,12 +1,15 @@
 """The little that the package needs of an array library."""
 
 import sys
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, Protocol, TypeVar
+from importlib import import_module
+from typing import Any, TypeVar
 
 from ._device import Device
 from ._program import Call
-from ._views import Shape, View
+from ._simulator import get_entered_simulator
+from ._views import View
 
 # The cache of plans is emptied at this size. Programs stay, so a plan is quick to make again.
 MAX_PLANS = 4096
@@ -14,43 +17,58 @@ MAX_PLANS = 4096
 Plan = TypeVar("Plan")
 
 
-class Backend(Protocol):
-    """Arrays of one library on one device."""
+class Backend(ABC):
+    """Arrays of one library on one device. Two that are equal share their plans."""
 
-    @property
-    def device(self) -> Device: ...
+    device: Device
 
-    def describe(self, operand: Any) -> object:
-        """Equal for arrays that have the same `view`; for anything else, its type. Quick."""
+    @abstractmethod
+    def describe(self, operands: Sequence[Any]) -> tuple[list[object], list[Any]]:
+        """Gives a key, and the operands but for None, with each array replaced by its address.
 
+        Keys are equal if the arrays have the same views, and all else has the same types. Every
+        call pays for this.
+        """
+
+    @abstractmethod
     def is_addressable(self, operand: Any) -> bool:
         """False for an array that a kernel can only use through a copy."""
 
+    @abstractmethod
     def view(self, name: str, array: Any, *, written: bool = False) -> View:
         """Raises an error about `name` unless it is an array for this backend."""
 
+    @abstractmethod
     def name_dtype(self, dtype: Any) -> str | None: ...
 
-    def has_bfloat16(self, arguments: Sequence[Any], /) -> bool:
-        """Whether whoever passes `arguments` has a type for bfloat16."""
-
+    @abstractmethod
     def address(self, array: Any) -> int: ...
 
-    def empty(self, shape: Shape, dtype: str) -> Any:
-        """Packed and aligned."""
+    @abstractmethod
+    def empty(self, view: View) -> Any:
+        """`view` is packed and aligned."""
 
-    def copy(self, destination: Any, source: Any) -> None: ...
+    @abstractmethod
+    def run(self, call: Call, values: Sequence[int]) -> None:
+        """`values` has an address for each array, and a word for each scalar."""
 
-    def run(self, call: Call, operands: Sequence[Any]) -> None:
-        """Each operand is an array, or a scalar's word."""
+    def has_bfloat16(self, arguments: Sequence[Any]) -> bool:
+        """Whether whoever passes `arguments` has a type for bfloat16."""
+        return True
 
+    def note_write(self, array: Any) -> None:
+        """Tells the library, if it cares, that a kernel wrote to an array of the caller's."""
+        return
 
-def pack(backend: Backend, name: str, array: Any) -> Any:
-    """A packed and aligned copy."""
-    view = backend.view(name, array)
-    packed = backend.empty(view.shape, view.dtype)
-    backend.copy(packed, array)
-    return packed
+    def copy(self, destination: Any, source: Any) -> None:
+        destination[...] = source
+
+    def pack(self, name: str, array: Any) -> Any:
+        """A packed and aligned copy."""
+        view = self.view(name, array)
+        packed = self.empty(View.packed(view.dtype, view.shape))
+        self.copy(packed, array)
+        return packed
 
 
 def remember(plans: dict[Any, Plan], key: object, plan: Plan) -> None:
@@ -59,31 +77,37 @@ def remember(plans: dict[Any, Plan], key: object, plan: Plan) -> None:
     plans[key] = plan
 
 
+def require_simulator(name: str, place: object) -> Device:
+    """For an array of a GPU library that is in host memory, which is more often a mistake."""
+    if simulator := get_entered_simulator():
+        return simulator
+    raise ValueError(f"{name} is on {place}; move it to a GPU, or enter a tilegemm.Simulator")
+
+
+# Each library's type of array, and the module and function that find a backend for one.
+_LIBRARIES = (
+    ("torch", "Tensor", ".torch._backend", "find_torch_backend"),
+    ("cupy", "ndarray", "._dlpack_backends", "find_cupy_backend"),
+    ("jax", "Array", "._dlpack_backends", "find_jax_backend"),
+    ("numpy", "ndarray", "._numpy", "find_numpy_backend"),
+)
+
 Finder = Callable[[str, Any, str | None], Backend]
 _finders: dict[type, Finder] = {}
 
 
 def _import_finder(name: str, array: object) -> Finder:
     """Whoever has an array has imported its library, so no other is ever imported."""
-
-    def is_instance(module: str, kind: str) -> bool:
-        return isinstance(array, getattr(sys.modules.get(module), kind, ()))
-
-    if is_instance("torch", "Tensor"):
-        from ._torch import find_torch_backend
-
-        return find_torch_backend
-    if is_instance("numpy", "ndarray"):
-        from ._numpy import find_numpy_backend
-
-        return find_numpy_backend
+    for library, kind, module, function in _LIBRARIES:
+        if isinstance(array, getattr(sys.modules.get(library), kind, ())):
+            finder: Finder = getattr(import_module(module, __package__), function)
+            _finders[type(array)] = finder
+            return finder
     raise TypeError(
-        f"{name} must be a PyTorch CUDA tensor or a NumPy array, not {type(array).__name__}"
+        f"{name} must be an array of PyTorch, CuPy, JAX or NumPy, not {type(array).__name__}"
     )
 
 
 def find_backend(name: str, array: object, arch: str | None) -> Backend:
     """`arch` is the target that the caller has forced, if any."""
-    if type(array) not in _finders:
-        _finders[type(array)] = _import_finder(name, array)
-    return _finders[type(array)](name, array, arch)
+    return (_finders.get(type(array)) or _import_finder(name, array))(name, array, arch)

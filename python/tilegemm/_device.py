@@ -40,6 +40,10 @@ class Device:
     def download(self, host_address: int, address: int, size: int) -> None:
         check(library().tgCopyToHost(self.handle, host_address, address, size))
 
+    def synchronize(self) -> None:
+        """Waits for the default stream."""
+        check(library().tgSynchronize(self.handle, None))
+
     def read_statistics(self) -> dict[str, int]:
         lines = library().tgGetStatistics(self.handle).decode().splitlines()
         return {name: int(value) for name, value in (line.split(": ") for line in lines)}

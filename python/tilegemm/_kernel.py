@@ -7,7 +7,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from . import _tuning_file
-from ._backend import Backend, find_backend, pack, remember
+from ._backend import Backend, find_backend, remember
 from ._device import DEFAULT_ARCH, find_current_gpu_arch
 from ._program import Artifact, Call, Parameter, Program, encode_float, find_setting, get_program
 from ._simulator import get_entered_simulator
@@ -76,8 +76,9 @@ class _Plan:
 
     backend: Backend
     call: Call
-    # The arguments that go through a packed copy, and whether that is copied back.
-    copied: dict[int, bool]
+    # The arguments that go through a packed copy.
+    copied: list[int]
+    written: list[int]
     # The index and span of a written argument, and of another.
     pairs: list[tuple[int, int, int, int]]
     results: list[View]
@@ -86,7 +87,7 @@ class _Plan:
     def make(backend: Backend, program: Program, arguments: Sequence[Any]) -> "_Plan":
         parameters = program.signature.arguments
         operands: list[View | int] = []
-        copied, spans = {}, {}
+        copied, spans = [], {}
         for index, (parameter, argument) in enumerate(zip(parameters, arguments, strict=True)):
             if parameter.is_scalar:
                 operands.append(argument)
@@ -98,7 +99,7 @@ class _Plan:
                 spans[index] = view.span
                 fitted = _fit_layout(parameter, view)
             if fitted is None:
-                copied[index] = parameter.written
+                copied.append(index)
                 fitted = _fit_layout(parameter, View.packed(view.dtype, view.shape))
             if fitted is None:
                 raise ValueError(
@@ -117,25 +118,28 @@ class _Plan:
             if parameters[index].written and other != index
         ]
         call = Call(program, backend.device, [*operands, *results])
-        return _Plan(backend, call, copied, pairs, results)
+        written = [index for index, parameter in enumerate(parameters) if parameter.written]
+        return _Plan(backend, call, copied, written, pairs, results)
 
-    def run(self, arguments: Sequence[Any]) -> list[Any]:
+    def run(self, arguments: Sequence[Any], values: list[int]) -> list[Any]:
+        """`values` has the address of each array, and the word of each scalar."""
         backend = self.backend
         for index, span, other, other_span in self.pairs:
-            starts = backend.address(arguments[index]), backend.address(arguments[other])
-            if spans_meet(starts[0], span, starts[1], other_span):
+            if spans_meet(values[index], span, values[other], other_span):
                 raise ValueError(
                     f"the call writes to {_name(index)}, which may overlap {_name(other)}; "
                     "pass a copy"
                 )
-        operands = list(arguments)
-        for index in self.copied:
-            operands[index] = pack(backend, _name(index), arguments[index])
-        results = [backend.empty(result.shape, result.dtype) for result in self.results]
-        backend.run(self.call, operands + results)
-        for index, written in self.copied.items():
-            if written:
-                backend.copy(arguments[index], operands[index])
+        copies = {index: backend.pack(_name(index), arguments[index]) for index in self.copied}
+        for index, copy in copies.items():
+            values[index] = backend.address(copy)
+        results = list(map(backend.empty, self.results))
+        backend.run(self.call, [*values, *map(backend.address, results)])
+        for index in self.written:
+            if index in copies:
+                backend.copy(arguments[index], copies[index])
+            else:
+                backend.note_write(arguments[index])
         return results
 
 
@@ -160,6 +164,19 @@ class Kernel:
     def ptx(self) -> str:
         """The PTX of all the function's kernels, as one module."""
         return self._program.get_artifact(Artifact.PTX).decode()
+
+    @property
+    def config(self) -> str:
+        """The settings of each product, a line each. A line is a valid `config` for `compile`."""
+        return "\n".join(dict.fromkeys(filter(None, self._program.configs)))
+
+    def ir(self, after: str) -> str:
+        """The IR after a pass, such as "tg-tile". The error for any other name lists them."""
+        return self._program.get_ir(after)
+
+    def sass(self) -> str:
+        """What `tg-sass` reports of the machine code. It needs ptxas and nvdisasm, and no GPU."""
+        return self._program.get_artifact(Artifact.SASS).decode()
 
     def __call__(self, *arguments: Any) -> Any:
         """Gives the function's result, a tuple of several, or None."""
@@ -196,23 +213,23 @@ class Kernel:
         ]
 
     def _run(self, backend: Backend, arguments: Sequence[Any]) -> list[Any]:
-        values = []
-        key: list[Any] = [backend]
-        for index, parameter in enumerate(self._signature.arguments):
-            value = arguments[index]
+        parameters = self._signature.arguments
+        values, words = list(arguments), []
+        for index, parameter in enumerate(parameters):
             if parameter.is_scalar:
-                value = _encode_scalar(_name(index), parameter, value)
-            values.append(value)
-            # The shapes of results may depend on scalars.
-            key.append(value if parameter.is_scalar else backend.describe(value))
-        plan = self._plans.get(tuple(key))
+                # The shapes of results may depend on scalars.
+                values[index] = _encode_scalar(_name(index), parameter, arguments[index])
+                words.append(values[index])
+        description, addresses = backend.describe(values)
+        key = (backend, *words, *description)
+        plan = self._plans.get(key)
         if plan is None:
             program = self._program
             if self._forced_arch is None:
                 program = self._compile(arch=backend.device.arch)
             plan = _Plan.make(backend, program, values)
-            remember(self._plans, tuple(key), plan)
-        return plan.run(values)
+            remember(self._plans, key, plan)
+        return plan.run(values, addresses)
 
 
 def compile(

@@ -122,6 +122,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "tgDeallocate": (None, c_void_p, c_void_p),
     "tgCopyToDevice": (c_int32, c_void_p, c_void_p, c_void_p, c_size_t),
     "tgCopyToHost": (c_int32, c_void_p, c_void_p, c_void_p, c_size_t),
+    "tgSynchronize": (c_int32, c_void_p, c_void_p),
     "tgCompile": (c_int32, c_void_p, c_void_p),
     "tgGetArtifact": (c_int32, c_void_p, c_int32, c_void_p, c_void_p),
     "tgGetIRAfter": (c_int32, c_void_p, c_char_p, c_void_p),

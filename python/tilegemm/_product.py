@@ -18,12 +18,10 @@ ROW, COLUMN = -2, -1
 
 
 def get_result_shape(a: Shape, b: Shape) -> Shape:
-    """By the rules of torch.matmul."""
+    """By the rules of torch.matmul. The sizes may be PyTorch's symbols."""
     for name, shape in (("a", a), ("b", b)):
         if not shape:
             raise ValueError(f"{name} must have at least one dimension")
-        if max(shape) > MAX_SIZE:
-            raise ValueError(f"{name} has a size of {max(shape)}, but the limit is {MAX_SIZE}")
     depth = b[0] if len(b) == 1 else b[-2]
     if a[-1] != depth:
         raise ValueError(f"a of shape {a} has {a[-1]} columns, but b of shape {b} has {depth} rows")

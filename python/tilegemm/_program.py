@@ -5,7 +5,7 @@ import re
 import struct
 from array import array
 from collections.abc import Sequence
-from ctypes import POINTER, byref, c_int64, c_size_t, c_void_p, string_at
+from ctypes import POINTER, byref, c_char_p, c_int64, c_size_t, c_void_p, string_at
 from enum import IntEnum
 from functools import cached_property
 from itertools import count, takewhile
@@ -33,6 +33,7 @@ class Artifact(IntEnum):
     PTX = 1
     CUBIN = 2
     PTXAS_WARNINGS = 4
+    SASS = 7
 
 
 class Parameter(NamedTuple):
@@ -107,6 +108,11 @@ class Program:
         check(library().tgGetArtifact(self.handle, artifact, byref(data), byref(size)))
         return string_at(data, size.value)
 
+    def get_ir(self, after: str) -> str:
+        text = c_char_p()
+        check(library().tgGetIRAfter(self.handle, encode("after", after), byref(text)))
+        return (text.value or b"").decode(errors="replace")
+
     @property
     def configs(self) -> list[str]:
         """That of each kernel."""
@@ -179,9 +185,10 @@ class Call:
 
     def invoke(self, values: Sequence[int], workspace: int, stream: int) -> None:
         """`values` has an address for each array, and a word for each scalar."""
+        # A copy, since other threads may be making the same call.
         words = self._words[:]
-        for slot, value in zip(self._slots, values, strict=True):
-            words[slot] = value
+        for index, slot in enumerate(self._slots):
+            words[slot] = values[index]
         address, size = words.buffer_info()
         program, device = self.program.handle, self.device.handle
         check(self._invoke(program, device, address, size, workspace, self.workspace_bytes, stream))

@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 
 from . import _tuning_file
 from ._library import Error
-from ._matmul import Request
 from ._program import Artifact
+from ._request import Request
 
 DEFAULT_FILE = "tilegemm.tuning"
 _HEAT_MS = 10
@@ -86,7 +86,7 @@ def tune(
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         list(_show_progress("compiling", pool.map(assemble, configs), len(configs), progress))
 
-    from ._trial import start_trial
+    from .torch._trial import start_trial
 
     with start_trial(a, request, options) as trial:
         heats: dict[str, float] = {}

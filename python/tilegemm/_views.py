@@ -44,7 +44,7 @@ def find_dtypes(mlir: str) -> list[str]:
 def get_packed_strides(shape: Sequence[int]) -> Shape:
     strides = [1] * len(shape)
     for dim in reversed(range(len(shape) - 1)):
-        strides[dim] = strides[dim + 1] * shape[dim + 1]
+        strides[dim] = strides[dim + 1] * max(shape[dim + 1], 1)
     return tuple(strides)
 
 
@@ -102,12 +102,13 @@ class View(NamedTuple):
             strides=(*self.strides[:dim], 0, *self.strides[dim:]),
         )
 
-    def select(self, dims: Sequence[int]) -> "View":
-        return self._replace(
-            shape=tuple(self.shape[dim] for dim in dims),
-            strides=tuple(self.strides[dim] for dim in dims),
-        )
+    def transpose(self) -> "View":
+        return self._replace(shape=self.shape[::-1], strides=self.strides[::-1])
 
 
 def spans_meet(first: int, first_span: int, second: int, second_span: int) -> bool:
-    return max(first, second) < min(first + first_span, second + second_span)
+    return (
+        first < second + second_span
+        and second < first + first_span
+        and 0 not in (first_span, second_span)
+    )

@@ -60,3 +60,14 @@ def gpu(request):
 )
 def machine(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def device(machine):
+    """Where PyTorch's tensors must be to run on the machine."""
+    pytest.importorskip("torch").manual_seed(0)
+    if isinstance(machine, Gpu):
+        yield "cuda"
+    else:
+        with machine.simulator:
+            yield "cpu"

@@ -4,8 +4,8 @@ import pytest
 from harness import ARCHS, BF16, I32, LAYOUTS, Storage, check_matmul, make_factors
 from sweep import BYTE_TYPES, TYPES, Problem, get_tile, parse_settings
 
-from tilegemm._matmul import Request
 from tilegemm._program import Artifact
+from tilegemm._request import Request
 
 DEFAULTS = [
     *(("sm_90a", type, layout) for type in ("bf16", "f32") for layout in LAYOUTS),

@@ -19,7 +19,7 @@ from harness import (
 )
 
 import tilegemm
-from tilegemm._matmul import Request
+from tilegemm._request import Request
 
 
 @pytest.mark.parametrize(

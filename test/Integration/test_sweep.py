@@ -20,8 +20,8 @@ from harness import (
 from sweep import BYTE_TYPES, draw, parse_numbers, parse_settings
 
 import tilegemm
-from tilegemm._matmul import Request
 from tilegemm._program import Artifact
+from tilegemm._request import Request
 
 ATOMS = ("ffma", "mma_sync", "wgmma")
 STAGES = {"registers": (1, 2), "cp_async": (1, 2, 3, 4, 5), "tma": (1, 2, 3, 4, 5)}

@@ -7,9 +7,10 @@ from typing import Any
 
 import torch
 
-from ._matmul import Request, matmul
+from .._functions import matmul
+from .._request import Request
+from .._views import VECTOR_BYTES, View
 from ._timing import Stopwatch, count_sets, race
-from ._views import VECTOR_BYTES, View
 
 
 def _allocate(view: View) -> tuple[Any, Any]:
@@ -107,7 +108,7 @@ class Trial:
 
 @contextmanager
 def start_trial(a: Any, request: Request, options: Mapping[str, Any]) -> Iterator[Trial]:
-    with torch.cuda.device(a.device):
+    with torch.cuda.device(a.device), torch.no_grad():
         torch.cuda.synchronize()
         with torch.cuda.stream(torch.cuda.Stream()):
             yield Trial(request, options)

@@ -1,0 +1,74 @@
+"""Two GPUs, through the fake CUDA driver and a stand-in for CuPy. Each test has its own process,
+since a process has one driver."""
+
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import fake_cupy as cupy
+import numpy as np
+import pytest
+
+import tilegemm
+
+DRIVER = Path(__file__).resolve().parents[2] / "build/test/fake-driver"
+A = np.arange(16 * 256).reshape(16, 256).astype(np.float16) % 3
+B = A.T.copy()
+
+
+def each_gpu_runs_its_own_arrays_from_any_thread():
+    def multiply(gpu):
+        a, b = cupy.asarray(A, gpu), cupy.asarray(B, gpu)
+        # It needs a workspace, and more shared memory than a kernel gets without asking.
+        result = tilegemm.matmul(a, b, config="tile=64x64x64 stages=4 split=2")
+        assert result.device.id == cupy.stream_requests[-1] == gpu
+        np.testing.assert_array_equal(result.get(), A @ B)
+
+    multiply(1)
+    for gpu in (0, 1):
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(multiply, gpu).result()
+    assert "torch" not in sys.modules
+
+
+def errors_name_the_argument():
+    a, b, out = (cupy.asarray(x, 0) for x in (A, B, A @ B))
+    tilegemm.matmul(a, b, out=out)
+    with pytest.raises(ValueError, match="b is on cuda:1, but the first array is on cuda:0"):
+        tilegemm.matmul(a, cupy.asarray(B, 1), out=out)
+    with pytest.raises(TypeError, match="b must be a CuPy array like the first array"):
+        tilegemm.matmul(a, B, out=out)
+    out.layout.flags.writeable = False
+    with pytest.raises(ValueError, match="out is read-only"):
+        tilegemm.matmul(a, b, out=out)
+
+
+def failure_of_cuda_is_an_exception():
+    a, b = cupy.asarray(A, 0), cupy.asarray(B, 0)
+    with pytest.raises(tilegemm.Error, match="there is no GPU 2"):
+        tilegemm.matmul(cupy.ndarray(a.layout, 2), b)
+    with pytest.raises(tilegemm.Error, match=r"(?s)cannot launch a kernel: .*CUDA error"):
+        tilegemm.matmul(cupy.ndarray(A, 0), b)
+    np.testing.assert_array_equal(tilegemm.matmul(a, b).get(), A @ B)
+
+
+@pytest.mark.skipif(not DRIVER.is_dir(), reason="the fake driver is not built")
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        each_gpu_runs_its_own_arrays_from_any_thread,
+        errors_name_the_argument,
+        failure_of_cuda_is_an_exception,
+    ],
+)
+def test_on_the_fake_driver(scenario):
+    package = Path(tilegemm.__file__).parent.parent
+    environment = os.environ | {"LD_LIBRARY_PATH": str(DRIVER), "PYTHONPATH": str(package)}
+    subprocess.run([sys.executable, __file__, scenario.__name__], env=environment, check=True)
+
+
+if __name__ == "__main__":
+    sys.modules["cupy"] = cupy
+    globals()[sys.argv[1]]()

@@ -1,0 +1,176 @@
+"""The arguments of `matmul` and `linear`, and all checks of them."""
+
+from collections.abc import Sequence
+from numbers import Real
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from . import _tuning_file
+from ._backend import Backend, find_backend
+from ._library import Error, encode
+from ._product import MAX_SIZE, Product, get_result_shape
+from ._program import Call, find_setting, get_program
+from ._source import ACTIVATIONS, write_source
+from ._views import Shape, View
+
+FLOATS = ("float16", "bfloat16", "float32")
+FP8 = ("float8_e4m3fn", "float8_e5m2")
+_BYTES = ("int8", "uint8")
+
+
+class Arguments(NamedTuple):
+    """The operands, in the order of the kernel's arguments, and then the options."""
+
+    a: Any
+    b: Any
+    scale_a: Any = None
+    scale_b: Any = None
+    bias: Any = None
+    out: Any = None
+    activation: str | None = None
+    out_dtype: Any = None
+    allow_tf32: bool = False
+    config: str | None = None
+    # If so, `b` is a weight, which is transposed.
+    is_linear: bool = False
+
+
+NUM_INPUTS, NUM_OPERANDS = 5, 6
+_NAMES = ("a", "b", "scale_a", "scale_b", "bias", "out")
+_LINEAR_NAMES = ("input", "weight", *_NAMES[2:])
+
+
+def name_operands(arguments: Arguments) -> tuple[str, ...]:
+    """As the caller knows them."""
+    return _LINEAR_NAMES if arguments.is_linear else _NAMES
+
+
+def check_options(arguments: Arguments) -> None:
+    encode("config", arguments.config)
+    if arguments.activation not in (None, *ACTIVATIONS):
+        raise ValueError(
+            f"activation must be None or one of {', '.join(ACTIVATIONS)}, "
+            f"not {arguments.activation!r}"
+        )
+
+
+def check_dtype(name: str, dtype: object, allowed: tuple[str, ...]) -> None:
+    if dtype not in allowed:
+        raise TypeError(f"{name} must be {', '.join(allowed[:-1])} or {allowed[-1]}, not {dtype}")
+
+
+def list_result_dtypes(arguments: Arguments, dtypes: Sequence[str | None]) -> tuple[str, ...]:
+    """The default is first. `dtypes` has that of each input that is an array, and else None."""
+    names, (a, b) = name_operands(arguments), dtypes[:2]
+    check_dtype(names[0], a, FLOATS + FP8 + _BYTES)
+    check_dtype(names[1], b, FLOATS + FP8 + _BYTES)
+    if a != b and {a, b} not in (set(FP8), set(_BYTES)):
+        raise TypeError(f"{names[0]} is {a}, but {names[1]} is {b}; convert one")
+    exact = arguments.activation in (None, "relu")
+    for index in range(2, NUM_INPUTS):
+        if dtypes[index]:
+            is_integer_bias = names[index] == "bias" and a in _BYTES
+            check_dtype(names[index], dtypes[index], FLOATS + ("int32",) * is_integer_bias)
+        exact &= arguments[index] is None or dtypes[index] == "int32"
+
+    if a in _BYTES:
+        defaults = ("int32", "float32") if exact else ("float32",)
+    else:
+        defaults = ("bfloat16" if a in FP8 else str(a),)
+    return tuple(dict.fromkeys(defaults + FLOATS + FP8))
+
+
+def find_result_shape(arguments: Arguments, a: Shape, b: Shape) -> Shape:
+    """The sizes may be PyTorch's symbols."""
+    if not arguments.is_linear:
+        return get_result_shape(a, b)
+    if not a:
+        raise ValueError("input must have at least one dimension")
+    if len(b) != 2:
+        raise ValueError(f"weight must have two dimensions, but has shape {b}")
+    if a[-1] != b[1]:
+        raise ValueError(
+            f"input of shape {a} has {a[-1]} features, but weight of shape {b} takes {b[1]}"
+        )
+    return (*a[:-1], b[0])
+
+
+def _view_result(
+    backend: Backend, arguments: Arguments, shape: Shape, dtypes: tuple[str, ...]
+) -> View:
+    dtype, given = None, arguments.out_dtype
+    if given is not None:
+        dtype = backend.name_dtype(given)
+        check_dtype("out_dtype", dtype or f"{given!r}; it is a dtype of a's library", dtypes)
+    if arguments.out is None:
+        return View.packed(dtype or dtypes[0], shape)
+
+    view = backend.view("out", arguments.out, written=True)
+    check_dtype("out", view.dtype, dtypes)
+    if dtype not in (None, view.dtype):
+        raise TypeError(f"out is {view.dtype}, but out_dtype is {dtype}")
+    if view.shape != shape:
+        raise ValueError(f"out has shape {view.shape}, but the result has shape {shape}")
+    if view.may_overlap_itself():
+        raise ValueError(f"out may overlap itself: its strides are {view.strides} elements")
+    return view
+
+
+class Request:
+    """A call, checked but not yet compiled. It is made like `Arguments`."""
+
+    def __init__(self, *operands: Any, **options: Any) -> None:
+        arguments = Arguments(*operands, **options)
+        check_options(arguments)
+        names, config = name_operands(arguments), arguments.config
+        forced_arch = find_setting(config, "arch")
+        self.backend = backend = find_backend(names[0], arguments.a, forced_arch)
+        self._arch = None if forced_arch else backend.device.arch
+
+        a, b = backend.view(names[0], arguments.a), backend.view(names[1], arguments.b)
+        self.factors = [a, b]
+        # Of the inputs that are given, by their position. None is a number.
+        self.inputs: dict[int, View | None] = {0: a, 1: b}
+        for index in range(2, NUM_INPUTS):
+            if isinstance(arguments[index], Real):
+                self.inputs[index] = None
+            elif arguments[index] is not None:
+                self.inputs[index] = backend.view(names[index], arguments[index])
+        dtypes = [view and view.dtype for view in map(self.inputs.get, range(NUM_INPUTS))]
+        result_dtypes = list_result_dtypes(arguments, dtypes)
+        for name, view in zip(names, self.factors, strict=False):
+            if (size := max(view.shape, default=0)) > MAX_SIZE:
+                raise ValueError(f"{name} has a size of {size}, but the limit is {MAX_SIZE}")
+        shape = find_result_shape(arguments, a.shape, b.shape)
+        self.result = _view_result(backend, arguments, shape, result_dtypes)
+
+        views = {_NAMES[index]: view for index, view in self.inputs.items()}
+        if arguments.is_linear:
+            views["b"] = b.transpose()
+        self.product = Product.simplify({**views, "out": self.result}, arguments.activation)
+
+        self._config = config
+        if arguments.allow_tf32 and a.dtype == "float32" and not find_setting(config, "precision"):
+            self._config = f"{config or ''} precision=tf32"
+
+    def rank_configs(self, limit: int) -> list[str]:
+        """By the cost model alone."""
+        return self._rank(self._config, limit)
+
+    def _rank(self, request: str | None, limit: int) -> list[str]:
+        try:
+            return self.product.rank_configs(self._arch, request, limit)
+        except Error as error:
+            raise Error(f"config '{request or ''}' cannot be used: {error}") from None
+
+    def find_tuned(self, file: Path | None) -> tuple[str, str]:
+        return self.product.find_tuned(self._arch, self._config, file)
+
+    def choose_config(self) -> str:
+        tuning = _tuning_file.in_use
+        return self._rank(self.find_tuned(tuning.path)[1] if tuning else self._config, 1)[0]
+
+    def make_call(self, config: str) -> Call:
+        program = get_program(write_source(self.product).encode(), config=config)
+        operands = [view or 0 for view in self.product.arguments.values()]
+        return Call(program, self.backend.device, operands)

@@ -1,0 +1,17 @@
+"""tilegemm in PyTorch's models. docs/pytorch.md is the manual.
+
+Importing it defines the custom ops, which an exported program needs before it is loaded.
+"""
+
+from ._layers import Linear, convert
+
+__all__ = ["Linear", "convert"]
+
+
+def __getattr__(name: str) -> type:
+    """`Conv1D` imports `transformers`, so it waits until it is named, as a pickle does."""
+    if name == "Conv1D":
+        from ._conv1d import Conv1D
+
+        return Conv1D
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
