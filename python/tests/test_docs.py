@@ -1,4 +1,4 @@
-"""The examples of the pages on Python run, and their assertions hold."""
+"""The examples of the README and of the pages on Python run, and their assertions hold."""
 
 import re
 from pathlib import Path
@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 
 
-@pytest.mark.parametrize("name", ["python", "pytorch"])
+@pytest.mark.parametrize("name", ["README", "docs/python", "docs/pytorch"])
 def test_examples(name):
-    if name == "pytorch":
+    if name == "docs/pytorch":
         pytest.importorskip("torch")
-    page = (Path(__file__).parents[2] / f"docs/{name}.md").read_text()
+    page = (Path(__file__).parents[2] / f"{name}.md").read_text()
     examples = re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
     assert examples
     exec("\n".join(examples), {})
