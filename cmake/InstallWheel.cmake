@@ -2,7 +2,7 @@
 
 set(tools tg-compile tg-run tg-sass)
 set_target_properties(${tools} PROPERTIES INSTALL_RPATH "$ORIGIN/..")
-install(TARGETS tilegemm ${tools}
+install(TARGETS tilegemm tilegemm_replay ${tools}
   LIBRARY DESTINATION tilegemm RUNTIME DESTINATION tilegemm/_bin)
 
 # The notices of what is linked into the library, where the system has them.

@@ -33,6 +33,7 @@ python utils/stage_tests.py build "$files"
 find "$files" -name __pycache__ -prune -exec rm -r {} +
 
 strip -o "$binaries/tilegemm/libtilegemm.so" build/lib/libtilegemm.so
+strip -o "$binaries/tilegemm/_native.abi3.so" build/lib/_native.abi3.so
 ln -s ../tilegemm/libtilegemm.so "$binaries/lib"
 for tool in "${tools[@]}"; do
   strip -o "$binaries/bin/$tool" "build/bin/$tool"

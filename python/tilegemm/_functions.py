@@ -9,12 +9,13 @@ from ._matmul import multiply
 from ._request import Arguments
 
 
-def _call(arguments: Arguments) -> Any:
+def _call(*arguments: Any) -> Any:
+    """Takes the fields of `Arguments`. Making one costs more than a repeated call can spare."""
     torch = sys.modules.get("torch")
-    if torch and isinstance(arguments.a, torch.Tensor):
+    if torch and isinstance(arguments[0], torch.Tensor):
         # Naming the subpackage imports it. An import statement would cost every call.
         return tilegemm.torch._ops.call(arguments)  # type: ignore[attr-defined]
-    return multiply(arguments)
+    return multiply(Arguments(*arguments))
 
 
 def matmul(
@@ -47,7 +48,7 @@ def matmul(
         config: settings to force, such as "tile=128x128x64 stages=3".
     """
     tf32 = bool(allow_tf32)
-    return _call(Arguments(a, b, scale_a, scale_b, bias, out, activation, out_dtype, tf32, config))
+    return _call(a, b, scale_a, scale_b, bias, out, activation, out_dtype, tf32, config, False)
 
 
 def linear(
@@ -64,5 +65,5 @@ def linear(
 
     `input` has shape (..., in_features), and `weight` has shape (out_features, in_features).
     """
-    options = (activation, out_dtype, bool(allow_tf32), config)
-    return _call(Arguments(input, weight, None, None, bias, None, *options, True))
+    tf32 = bool(allow_tf32)
+    return _call(input, weight, None, None, bias, None, activation, out_dtype, tf32, config, True)

@@ -15,7 +15,9 @@ from ctypes import (
     sizeof,
 )
 from functools import cache
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 DYNAMIC = -(2**63)
@@ -161,6 +163,15 @@ def library() -> CDLL:
     except (OSError, AttributeError) as error:
         raise Error(f"cannot load {path}: {error}") from error
     return loaded
+
+
+def load_extension() -> ModuleType | None:
+    """python/Replay.cpp, which lies beside the library if the build found Python's headers."""
+    try:
+        spec = spec_from_file_location("_native", _find_library().with_name("_native.abi3.so"))
+        return module_from_spec(spec) if spec else None
+    except (Error, ImportError):
+        return None
 
 
 @cache

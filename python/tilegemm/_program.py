@@ -173,12 +173,12 @@ class Call:
 
     def __init__(self, program: Program, device: Device, operands: Sequence[View | int]) -> None:
         self.program, self.device, self.operands = program, device, operands
-        self._words, self._slots = _lay_out(operands)
+        self.words, self.slots = _lay_out(operands)
         self._invoke = library().tgInvoke
         size = c_size_t()
         check(
             library().tgGetWorkspaceSize(
-                program.handle, device.handle, *self._words.buffer_info(), byref(size)
+                program.handle, device.handle, *self.words.buffer_info(), byref(size)
             )
         )
         self.workspace_bytes = size.value
@@ -186,8 +186,8 @@ class Call:
     def invoke(self, values: Sequence[int], workspace: int, stream: int) -> None:
         """`values` has an address for each array, and a word for each scalar."""
         # A copy, since other threads may be making the same call.
-        words = self._words[:]
-        for index, slot in enumerate(self._slots):
+        words = self.words[:]
+        for index, slot in enumerate(self.slots):
             words[slot] = values[index]
         address, size = words.buffer_info()
         program, device = self.program.handle, self.device.handle

@@ -35,8 +35,9 @@ def check_for_leaks(torch, call, warm_up):
         for _ in range(calls):
             call()
         torch.cuda.synchronize()
-        assert len(_matmul._plans) <= _backend.MAX_PLANS
-        _matmul._plans.clear()
+        for cache in (_matmul._plans, tilegemm.torch._replay._recordings):
+            assert len(cache) <= _backend.MAX_PLANS
+            cache.clear()
         return *measure_host(), torch.cuda.memory_allocated()
 
     before, after = measure(warm_up), measure(CALLS)

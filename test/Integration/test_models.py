@@ -99,6 +99,19 @@ def test_converted_model_compiles_whole(machine, device, make_model):
     assert graphs[0].count("torch.ops.tilegemm.") == count_converted(model)
 
 
+def test_converted_layers_train_in_inductors_cuda_graphs(gpu):
+    model = nn.Sequential(nn.Linear(64, 128), nn.GELU(), nn.Linear(128, 32)).cuda()
+    converted = tilegemm.torch.convert(copy.deepcopy(model))
+    compiled = torch.compile(converted, fullgraph=True, mode="reduce-overhead")
+    # The first step warms up, the second is captured, and the others are replayed.
+    for x in torch.randn(4, 48, 64, device="cuda"):
+        gradients = [
+            torch.autograd.grad(each(x).square().mean(), list(each.parameters()))
+            for each in (compiled, model)
+        ]
+        assert_close(*gradients)
+
+
 def count_converted(model):
     return sum(type(module).__module__ == "tilegemm.torch" for module in model.modules())
 

@@ -207,6 +207,13 @@ def test_compiled_function_trains_at_any_size(machine, device):
     assert "tilegemm.linear" in graphs[0] and "tilegemm.matmul" in graphs[0]
 
 
+def test_compiled_batches_broadcast_at_any_size(device):
+    compiled = torch.compile(tilegemm.matmul, fullgraph=True, dynamic=True, backend="aot_eager")
+    for batch in (2, 3):
+        a, b = random(device, batch, 1, 8, 12), random(device, batch + 2, 12, 16)
+        check_gradients(compiled, reference_matmul, a=a, b=b, scale_b=random(device, 16))
+
+
 def test_compiled_function_writes_to_out(device):
     a, b, out = (random(device, 8, 8, grad=False) for _ in range(3))
     torch.compile(tilegemm.matmul, fullgraph=True, backend="aot_eager")(a, b, out=out)

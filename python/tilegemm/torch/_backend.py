@@ -1,8 +1,8 @@
 """PyTorch's tensors: on their GPU and its current stream, or in the entered simulator."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -83,10 +83,13 @@ class _TorchBackend(Backend):
         address: int = array.data_ptr()
         return address
 
-    def empty(self, view: View) -> Any:
+    def bind_empty(self, view: View) -> Callable[[], Any]:
         # torch.empty takes a microsecond longer to parse its arguments.
-        dtype, shape, strides, _ = view
-        return torch.empty_strided(shape, strides, dtype=DTYPES[dtype], device=self._torch_device)
+        dtype, device = DTYPES[view.dtype], self._torch_device
+        return partial(torch.empty_strided, view.shape, view.strides, dtype=dtype, device=device)
+
+    def empty(self, view: View) -> Any:
+        return self.bind_empty(view)()
 
     def note_write(self, array: Any) -> None:
         """Autograd then refuses to use the old contents for a gradient."""
@@ -96,19 +99,18 @@ class _TorchBackend(Backend):
         destination.copy_(source.detach())
 
 
-class _GpuBackend(_TorchBackend):
+class GpuBackend(_TorchBackend):
     def __init__(self, ordinal: int) -> None:
         self.device = open_gpu(ordinal)
-        self._ordinal = ordinal
+        # What torch.cuda.current_stream() wraps, without the microseconds that wrapping takes.
+        self.get_stream = partial(torch._C._cuda_getCurrentRawStream, ordinal)
         self._torch_device = torch.device("cuda", ordinal)
 
     def run(self, call: Call, values: Sequence[int]) -> None:
         # PyTorch hands the memory out again only to later work on the same stream.
         size = call.workspace_bytes
-        workspace = self.empty(View("uint8", (size,), (1,))) if size else None
-        # What torch.cuda.current_stream() wraps, without the microseconds that wrapping takes.
-        stream = torch._C._cuda_getCurrentRawStream(self._ordinal)
-        call.invoke(values, 0 if workspace is None else workspace.data_ptr(), stream)
+        workspace = self.empty(View.packed("uint8", (size,))) if size else None
+        call.invoke(values, 0 if workspace is None else workspace.data_ptr(), self.get_stream())
 
 
 @dataclass(frozen=True)
@@ -122,7 +124,7 @@ class _SimulatedBackend(_TorchBackend):
         run_mirrored(call, values)
 
 
-_get_gpu_backend = cache(_GpuBackend)
+_get_gpu_backend = cache(GpuBackend)
 
 
 def find_torch_backend(name: str, tensor: Any, _arch: str | None) -> Backend:

@@ -4,8 +4,7 @@ from typing import Any
 
 from transformers import pytorch_utils
 
-from .._functions import matmul
-from ._layers import allows_tf32, can_multiply
+from ._layers import apply_layer
 
 
 class Conv1D(pytorch_utils.Conv1D):  # type: ignore[misc]
@@ -14,7 +13,5 @@ class Conv1D(pytorch_utils.Conv1D):  # type: ignore[misc]
     __module__ = "tilegemm.torch"
 
     def forward(self, x: Any) -> Any:
-        weight = self.weight
-        if not can_multiply(x, weight):
-            return super().forward(x)
-        return matmul(x, weight, bias=self.bias, allow_tf32=allows_tf32(weight))
+        result = apply_layer(self, x, is_linear=False)
+        return super().forward(x) if result is None else result

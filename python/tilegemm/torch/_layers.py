@@ -5,11 +5,10 @@ from typing import Any, TypeVar
 
 import torch
 
-from .._functions import linear
 from .._request import FLOATS
 from .._simulator import get_entered_simulator
 from ._backend import DTYPES
-from ._ops import is_transformed
+from ._ops import call, is_transformed, try_replay
 
 _DTYPES = tuple(DTYPES[name] for name in FLOATS)
 
@@ -20,7 +19,7 @@ def _is_simulating() -> bool:
     return get_entered_simulator() is not None
 
 
-def _follows_tf32() -> bool:
+def _allows_tf32() -> bool:
     matmul = torch.backends.cuda.matmul
     # Reading the older setting is an error once the newer has been used.
     precision = getattr(matmul, "fp32_precision", None)
@@ -28,7 +27,7 @@ def _follows_tf32() -> bool:
 
 
 # What torch.compiler.assume_constant_result does, without the second that its import takes.
-for _function in (_is_simulating, _follows_tf32):
+for _function in (_is_simulating, _allows_tf32):
     _function.__dict__["_dynamo_marked_constant"] = True
 
 
@@ -38,10 +37,9 @@ def _is_dense(tensor: Any) -> bool:
     return tensor.layout is torch.strided and not (tensor.is_nested or is_wrapper)
 
 
-def can_multiply(input: Any, weight: Any) -> bool:
+def _can_multiply(input: Any, weight: Any) -> bool:
     return (
         (weight.is_cuda or (weight.is_cpu and _is_simulating()))
-        and weight.dtype in _DTYPES
         and isinstance(input, torch.Tensor)
         and _is_dense(input)
         and _is_dense(weight)
@@ -49,8 +47,16 @@ def can_multiply(input: Any, weight: Any) -> bool:
     )
 
 
-def allows_tf32(weight: Any) -> bool:
-    return weight.dtype is torch.float32 and _follows_tf32()
+def apply_layer(layer: Any, input: Any, is_linear: bool) -> Any:
+    """None for what tilegemm does not take."""
+    weight = layer.weight
+    dtype = weight.dtype
+    if dtype not in _DTYPES:
+        return None
+    tf32 = dtype is torch.float32 and _allows_tf32()
+    fields = (input, weight, None, None, layer.bias, None, None, None, tf32, None, is_linear)
+    result = try_replay(fields)
+    return call(fields) if result is None and _can_multiply(input, weight) else result
 
 
 class Linear(torch.nn.Linear):  # type: ignore[misc]
@@ -59,10 +65,8 @@ class Linear(torch.nn.Linear):  # type: ignore[misc]
     __module__ = "tilegemm.torch"
 
     def forward(self, input: Any) -> Any:
-        weight = self.weight
-        if not can_multiply(input, weight):
-            return super().forward(input)
-        return linear(input, weight, self.bias, allow_tf32=allows_tf32(weight))
+        result = apply_layer(self, input, is_linear=True)
+        return super().forward(input) if result is None else result
 
 
 def convert(model: Model) -> Model:

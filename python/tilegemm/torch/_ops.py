@@ -13,7 +13,6 @@ from torch import Tensor
 from torch.autograd import forward_ad
 from torch.compiler import is_dynamo_compiling
 
-from .._matmul import multiply
 from .._request import (
     NUM_INPUTS,
     NUM_OPERANDS,
@@ -26,6 +25,7 @@ from .._request import (
 )
 from ._backend import DTYPES, check_device, check_tensor, name_dtype
 from ._gradients import differentiate, save_for_gradients
+from ._replay import TENSOR_TYPES, replay, replay_or_multiply
 
 # An input that may be a tensor or a number has an argument for each.
 _SCHEMA = (
@@ -34,7 +34,7 @@ _SCHEMA = (
     "bool allow_tf32, str? config) -> Tensor"
 )
 _AUTOCAST_DTYPES = (torch.float16, torch.bfloat16, torch.float32)
-_PLAIN_TYPES = frozenset((Tensor, torch.nn.Parameter, type(None), float, int))
+_PLAIN_TYPES = TENSOR_TYPES | {type(None), float, int}
 _C = torch._C
 
 
@@ -81,7 +81,7 @@ def _call_op_into_out(arguments: Arguments) -> Any:
 
 
 def _run_op(is_linear: bool, *values: Any) -> Any:
-    return multiply(_read_op_arguments(is_linear, values))
+    return replay_or_multiply(_read_op_arguments(is_linear, values))
 
 
 def _infer_result(is_linear: bool, *values: Any) -> Any:
@@ -125,7 +125,7 @@ class _Matmul(torch.autograd.Function):  # type: ignore[misc]
 
     @staticmethod
     def forward(ctx: Any, *values: Any) -> Any:
-        result = multiply(values[-1])
+        result = replay_or_multiply(values[-1])
         save_for_gradients(ctx, values[-1], result)
         return result
 
@@ -137,10 +137,20 @@ def is_transformed() -> bool:
     return bool(forward_ad._current_level >= 0 or _C._are_functorch_transforms_active())
 
 
+def _is_watched() -> bool:
+    """Whether a compiler, a tracer or a mode must see each op."""
+    return bool(
+        is_dynamo_compiling()
+        or _C._len_torch_dispatch_stack()
+        or _C._is_torch_function_mode_enabled()
+        or _C._is_tracing()
+    )
+
+
 def _find_gradient(operands: tuple[Any, ...]) -> int | None:
     """The position of an operand that requires one."""
     for index, operand in enumerate(operands):
-        if operand is not None and isinstance(operand, Tensor) and operand.requires_grad:
+        if isinstance(operand, Tensor) and operand.requires_grad:
             return index
     return None
 
@@ -158,17 +168,10 @@ def _route(arguments: Arguments) -> Any:
             f"{name_operands(arguments)[differentiated]} requires a gradient, but a call with out "
             "has none; detach it, or drop out"
         )
-    if (
-        is_dynamo_compiling()
-        or not _PLAIN_TYPES.issuperset(map(type, operands))
-        or _C._len_torch_dispatch_stack()
-        or _C._is_torch_function_mode_enabled()
-        or _C._is_tracing()
-        or arguments.a.is_meta
-    ):
+    if _is_watched() or not _PLAIN_TYPES.issuperset(map(type, operands)) or arguments.a.is_meta:
         return _call_op(arguments) if arguments.out is None else _call_op_into_out(arguments)
     if differentiated is None:
-        return multiply(arguments)
+        return replay_or_multiply(arguments)
     return _Matmul.apply(*operands[:NUM_INPUTS], arguments)
 
 
@@ -185,8 +188,17 @@ def _autocast(arguments: Arguments) -> Arguments:
     return arguments._replace(a=a, b=b)
 
 
-def call(arguments: Arguments) -> Any:
-    """`arguments.a` is a tensor. As in PyTorch, autocast leaves a call with `out` alone."""
-    if _C._is_any_autocast_enabled() and arguments.out is None:
-        arguments = _autocast(arguments)
-    return _route(arguments)
+def try_replay(fields: tuple[Any, ...]) -> Any:
+    """None unless the call is a plain one that has been made before."""
+    if _is_watched() or is_transformed() or _C._is_any_autocast_enabled():
+        return None
+    return replay(fields)
+
+
+def call(fields: tuple[Any, ...]) -> Any:
+    """Takes the fields of `Arguments`, of which the first is a tensor."""
+    if (result := try_replay(fields)) is not None:
+        return result
+    arguments = Arguments(*fields)
+    # As in PyTorch, autocast leaves a call with `out` alone.
+    return _route(_autocast(arguments) if arguments.out is None else arguments)
