@@ -6,14 +6,15 @@ source "$(dirname "$0")/setup.sh"
 
 apt_packages+=(libclang-rt-22-dev)
 build_dir=build-sanitize
+set_up
 sanitizers=-fsanitize=address,undefined
 # The runtime is a shared library, since our own may have no undefined symbols.
+runtime=$("${CXX:-clang++-22}" --print-runtime-dir)
 cmake_options=(
   -DCMAKE_BUILD_TYPE=None
   "-DCMAKE_CXX_FLAGS=-O1 -DNDEBUG -gline-tables-only $sanitizers -fno-sanitize-recover=all"
-  -DCMAKE_{EXE,MODULE,SHARED}_LINKER_FLAGS="$sanitizers -shared-libsan -frtlib-add-rpath"
+  -DCMAKE_{EXE,MODULE,SHARED}_LINKER_FLAGS="$sanitizers -shared-libsan -Wl,-rpath,$runtime"
 )
-set_up
 build all
 
 # Reports go to files, so that a test which expects a tool to fail hides none.
