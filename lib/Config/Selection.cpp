@@ -19,13 +19,13 @@ using namespace tilegemm;
 
 /// Roughly what `fitResources` will find, at a fraction of its cost.
 static Config guessStages(Config config, const Problem &problem) {
-  constexpr int stagingBytesPerWarp = 4096;
-  int stageBytes = (config.tile[0] + problem.b.size() * config.tile[1]) *
-                   config.tile[2] * getSizeInBytes(problem.type);
-  int free = config.getGpu().sharedBytesPerBlock / config.blocksPerSM -
-             config.getNumConsumerGroups() * config.getNumWarps() *
-                 stagingBytesPerWarp;
-  config.stages.suggest(std::clamp(free / stageBytes, 1, 12));
+  constexpr int64_t stagingBytesPerWarp = 4096;
+  int64_t stageBytes = (config.tile[0] + problem.b.size() * config.tile[1]) *
+                       config.tile[2] * getSizeInBytes(problem.type);
+  int64_t free = config.getGpu().sharedBytesPerBlock / config.blocksPerSM -
+                 stagingBytesPerWarp * config.getNumConsumerGroups() *
+                     config.getNumWarps();
+  config.stages.suggest(int(std::clamp<int64_t>(free / stageBytes, 1, 12)));
   return config;
 }
 
