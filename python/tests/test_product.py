@@ -70,6 +70,16 @@ def test_source_does_not_depend_on_sizes():
     assert write_source(first) == write_source(second)
 
 
+@pytest.mark.parametrize("leading", [("m",), ("m", 1), (1, "m")], ids=str)
+def test_layer_has_one_source_and_alignment_for_every_m(leading):
+    def simplify_layer(m):
+        shape = (*(m if size == "m" else size for size in leading), 32)
+        product = simplify(view(shape), view((32, 24), (1, 32)), bias=view((24,)))
+        return write_source(product), *map(describe, product.arguments.values())
+
+    assert len({simplify_layer(m) for m in range(1, 40)}) == 1
+
+
 def draw_view(rng, shape):
     """Its dimensions lie in any order, with or without gaps."""
     order = list(reversed(range(len(shape))))

@@ -173,6 +173,7 @@ def test_what_tilegemm_does_not_take_goes_to_pytorch(sim):
     assert_close(converted(x), expected)
     with sim.simulator:
         assert_close(torch.vmap(converted)(x), expected)
+        assert_close(torch.fx.symbolic_trace(converted)(x), expected)
         assert_close(
             converted(torch.nested.as_nested_tensor([x], layout=torch.jagged))[0], expected
         )

@@ -26,7 +26,7 @@ def _allows_tf32() -> bool:
     return bool(precision == "tf32" if precision else matmul.allow_tf32)
 
 
-# What torch.compiler.assume_constant_result does, without the second that its import takes.
+# What torch.compiler.assume_constant_result does, without the seconds of importing the compiler.
 for _function in (_is_simulating, _allows_tf32):
     _function.__dict__["_dynamo_marked_constant"] = True
 
@@ -40,7 +40,6 @@ def _is_dense(tensor: Any) -> bool:
 def _can_multiply(input: Any, weight: Any) -> bool:
     return (
         (weight.is_cuda or (weight.is_cpu and _is_simulating()))
-        and isinstance(input, torch.Tensor)
         and _is_dense(input)
         and _is_dense(weight)
         and not is_transformed()
@@ -51,7 +50,7 @@ def apply_layer(layer: Any, input: Any, is_linear: bool) -> Any:
     """None for what tilegemm does not take."""
     weight = layer.weight
     dtype = weight.dtype
-    if dtype not in _DTYPES:
+    if not isinstance(input, torch.Tensor) or dtype not in _DTYPES:
         return None
     tf32 = dtype is torch.float32 and _allows_tf32()
     fields = (input, weight, None, None, layer.bias, None, None, None, tf32, None, is_linear)
