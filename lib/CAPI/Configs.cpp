@@ -1,6 +1,7 @@
 //===- Configs.cpp - Choosing a config, for C -----------------------------===//
 
 #include "Support.h"
+#include "tilegemm/Config/Legality.h"
 #include "tilegemm/Config/Selection.h"
 #include "tilegemm/Config/Tuning.h"
 
@@ -103,6 +104,19 @@ TgStatus tgRankConfigs(const TgProblem *given, const char *arch,
     return Status::success();
   };
   return withQuery(given, arch, requestText, rank);
+}
+
+TgStatus tgEstimateConfig(const TgProblem *given, const char *text,
+                          double *cost) {
+  auto estimate = [&](const Config &config, const Problem &problem) {
+    if (!isComplete(config))
+      return Status::failure("only a complete config has a cost");
+    Status status = checkConfig(config, problem);
+    if (!status.failed())
+      *cost = estimateCycles(config, problem);
+    return status;
+  };
+  return withQuery(given, /*arch=*/nullptr, text, estimate);
 }
 
 TgStatus tgFindTunedConfig(const TgProblem *given, const char *arch,

@@ -6,6 +6,7 @@ tilegemm_library(TileGemmConfig
   Gpu.cpp
   Legality.cpp
   Problem.cpp
+  Resources.cpp
   Selection.cpp
   TilePlan.cpp
   Tuning.cpp

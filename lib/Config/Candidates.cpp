@@ -82,8 +82,6 @@ std::vector<Config> tilegemm::listSchedules(const Config &request,
     Config config = request;
     config.copy = copy;
     bool tma = copy == CopyMode::Tma;
-    if (tma)
-      config.persistent.suggest(true);
     // A copy mode that is forced must take the operands as they are.
     OperandSet unfit = findUnfitOperands(config, problem);
     if (tma && !request.copy.isSet() && unfit != OperandSet::None &&
@@ -121,12 +119,16 @@ static std::vector<Triple> listTiles(const Config &config,
   std::vector<Triple> tiles;
   int bytes = getSizeInBytes(problem.type);
   if (config.mma == MmaKind::Wgmma && config.copy == CopyMode::Tma) {
+    bool hasFewRows = problem.m != kUnknownSize && problem.m <= 64;
     for (int m : {128, 64, 256, 192})
       for (int n = kMaxWgmmaN; n >= 8; n -= 8) {
-        // Small tiles go deeper, so that a stage is worth its barriers.
-        int rowBytes =
-            m + n <= 128 && problem.type != InputType::Fp8 ? 256 : 128;
-        tiles.push_back({m, n, rowBytes / bytes});
+        // Small tiles go deeper, so that a stage is worth its barriers. Device
+        // memory also prefers the longer rows.
+        bool mayGoDeep = problem.type != InputType::Fp8;
+        if (m + n > 128 || !mayGoDeep)
+          tiles.push_back({m, n, 128 / bytes});
+        if (mayGoDeep && (m + n <= 128 || (m == 64 && hasFewRows)))
+          tiles.push_back({m, n, 256 / bytes});
       }
     return tiles;
   }
@@ -153,20 +155,57 @@ static std::vector<Pair> listWarps(const Config &config) {
   return {{2, 2}, {4, 1}, {4, 2}, {2, 4}, {1, 2}, {2, 1}, {4, 4}, {1, 1}};
 }
 
+static std::vector<Pair> listClusters(const Config &config,
+                                      const Problem &problem) {
+  std::vector<Pair> clusters = {{1, 1}};
+  // Over several waves, a long and thin cluster was measured to lose.
+  bool isOneWave = countWaves(config, problem) <= 1;
+  if (isOneWave || config.tile[kRow] < 256)
+    clusters.push_back({2, 1});
+  if (isOneWave || config.tile[kCol] < 256)
+    clusters.push_back({1, 2});
+  clusters.push_back({2, 2});
+  return clusters;
+}
+
+static bool mayPersist(const Config &config) {
+  return config.persistent.isSet() ? *config.persistent
+                                   : !config.splitsInCluster();
+}
+
 /// Splitting K pays only if it fills SMs that would otherwise be idle.
 static std::vector<int> listSplits(const Config &config,
                                    const Problem &problem) {
-  if (!problem.isStatic() || !isWorthHelpers(problem))
+  if (!problem.isStatic() || !isWorthHelpers(problem) || config.streamK > 1)
     return {1};
   constexpr int minKTiles = 4;
   int most =
       std::min<double>({1 / countWaves(config, problem), kMaxSplit,
                         double(problem.k) / (minKTiles * config.tile[2])});
   std::vector<int> splits = {1};
-  for (int split : {most / 2, most})
-    if (split > 1)
+  for (int split : {2, 4, most / 2, most})
+    if (split > splits.back() && split <= most)
       splits.push_back(split);
   return splits;
+}
+
+/// Larger clusters leave too many SMs idle.
+static std::vector<ReduceMode> listReductions(const Config &config) {
+  if (config.split > 1 && config.split <= 4 && config.getNumSharers() == 1 &&
+      !config.persistent && !config.pingpong)
+    return {ReduceMode::Cluster, ReduceMode::Kernel};
+  return {ReduceMode::Kernel};
+}
+
+/// Stream-K can pay where large tiles leave a part of one of a few waves.
+static std::vector<int> listStreams(const Config &config,
+                                    const Problem &problem) {
+  double waves = countWaves(config, problem);
+  if (!problem.isStatic() || config.split > 1 || !mayPersist(config) ||
+      config.pingpong || config.tile[kRow] * config.tile[kCol] != 128 * 256 ||
+      config.getNumSharers() > 2 || waves <= 1 || waves > 4)
+    return {1};
+  return {1, config.getGpu().numSMs / config.getNumSharers()};
 }
 
 std::vector<Config> tilegemm::listTilings(const Config &schedule,
@@ -177,7 +216,7 @@ std::vector<Config> tilegemm::listTilings(const Config &schedule,
          [&](const Config &config) { return listTiles(config, problem); });
   branch(configs, &Config::pingpong,
          [&](const Config &config) -> std::vector<bool> {
-           if (hopper && config.persistent && config.tile[0] <= 128 &&
+           if (hopper && mayPersist(config) && config.tile[0] <= 128 &&
                countWaves(config, problem) > 1 &&
                (!config.warps.isSet() ||
                 config.getNumWarps() == kWarpsPerWarpgroup))
@@ -185,12 +224,19 @@ std::vector<Config> tilegemm::listTilings(const Config &schedule,
            return {false};
          });
   branch(configs, &Config::warps, listWarps);
-  branch(configs, &Config::cluster, [&](const Config &) -> std::vector<Pair> {
-    if (hopper)
-      return {{1, 1}, {2, 1}, {1, 2}, {2, 2}};
-    return {{1, 1}};
-  });
+  if (hopper)
+    branch(configs, &Config::cluster,
+           [&](const Config &config) { return listClusters(config, problem); });
   branch(configs, &Config::split,
          [&](const Config &config) { return listSplits(config, problem); });
+  if (hopper) {
+    branch(configs, &Config::reduce, listReductions);
+    branch(configs, &Config::streamK,
+           [&](const Config &config) { return listStreams(config, problem); });
+  }
+  for (Config &config : configs)
+    if (config.streamK > 1 ||
+        (config.copy == CopyMode::Tma && !config.splitsInCluster()))
+      config.persistent.suggest(true);
   return configs;
 }

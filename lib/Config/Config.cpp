@@ -15,6 +15,7 @@ static Names getNames(CopyMode) { return {"registers", "cp_async", "tma"}; }
 static Names getNames(MmaKind) { return {"ffma", "mma_sync", "wgmma"}; }
 static Names getNames(Precision) { return {"full", "tf32"}; }
 static Names getNames(EpilogueMode) { return {"direct", "shuffle", "shared"}; }
+static Names getNames(ReduceMode) { return {"kernel", "cluster"}; }
 static Names getNames(SharedMode) { return {"swizzled", "padded"}; }
 static Names getNames(OperandSet) { return {"off", "a", "b", "ab"}; }
 
@@ -34,14 +35,18 @@ static void forEachSetting(Visitor visit) {
   visit("precision", &Config::precision);
   visit("fast_math", &Config::fastMath);
   visit("epilogue", &Config::epilogue);
+  visit("staging", &Config::staging);
   visit("align", &Config::align);
   visit("cluster", &Config::cluster);
   visit("split", &Config::split);
+  visit("reduce", &Config::reduce);
+  visit("stream_k", &Config::streamK);
   visit("swap", &Config::swap);
   visit("pad", &Config::pad);
   visit("shared", &Config::shared);
   visit("specialize", &Config::specialize);
   visit("pingpong", &Config::pingpong);
+  visit("trim", &Config::trim);
   visit("repack", &Config::repack);
   visit("prefetch", &Config::prefetch);
   visit("interleave", &Config::interleave);

@@ -13,33 +13,52 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 using namespace tilegemm;
 
 /// What an unknown size is taken to be.
-constexpr double kTypicalSize = 4096;
+constexpr double kTypicalSize = 4096, kTypicalBatch = 32;
 
-// In bytes and cycles, fitted to an H100. docs/performance.md says how.
-constexpr double kSharedRate = 182;
-constexpr double kPortRate = 64.9;
-constexpr double kStoreRate = 45.8;
-constexpr double kL2Rate = 10300;
-constexpr double kMemoryRate = 1900;
-constexpr double kPartialRate = 1420;
-constexpr double kStraddleFactor = 2.92;
-constexpr double kLoadLatency = 1640;
-constexpr double kPerKTile = 9.51;
-constexpr double kPerEpilogue = 145;
-constexpr double kPerKernel = 2330;
-constexpr double kPerHelper = 2500;
-constexpr double kPerCluster = 835;
-constexpr double kMathEnergy = 0.08;
-constexpr double kSharedEnergy = 0.85;
-constexpr double kL2Energy = 0.07;
-constexpr double kMemoryEnergy = 0.65;
-constexpr double kPerPingPong = 446;
-constexpr double kSplitLineFactor = 1.03;
-constexpr double kSplitSectorFactor = 1.31;
+// Fitted to an H100; docs/performance.md says how. Bytes a cycle:
+constexpr double kSharedRate = 148;
+constexpr double kPortRate = 94.4;
+constexpr double kStoreRate = 31.2;
+constexpr double kPeerRate = 7.96;
+constexpr double kL2Rate = 9020;
+constexpr double kMemoryRate = 2340;
+constexpr double kPartialRate = 1350;
+// Cycles:
+constexpr double kLoadLatency = 1290;
+constexpr double kPerBox = 79.1;
+constexpr double kPerKTile = 79;
+constexpr double kPerEpilogue = 75.1;
+constexpr double kPerPingPong = 238;
+constexpr double kPerKernel = 1910;
+constexpr double kPerHelper = 1940;
+constexpr double kPerMulticast = 70.8;
+constexpr double kPerClusterSum = 492;
+constexpr double kPrefetchGain = 1110;
+// Shares of the power limit:
+constexpr double kMathEnergy = 0.09;
+constexpr double kSharedEnergy = 0.28;
+constexpr double kL2Energy = 0.24;
+constexpr double kMemoryEnergy = 1.15;
+// Factors:
+constexpr double kSplitLineLoads = 1.98;
+constexpr double kSplitSectorLoads = 2.8;
+constexpr double kNarrowLoads = 2.49;
+constexpr double kSplitLineStores = 1.07;
+constexpr double kSplitSectorStores = 1.7;
+constexpr double kShortRuns = 1.02;
+constexpr double kUselessCluster = 1.03;
+constexpr double kHarmfulCluster = 1.1;
+// How much of a cause shows in its effect:
+constexpr double kScatterInLatency = 0.14;
+constexpr double kIdleInMemory = 0.08;
+constexpr double kStreamedInMemory = 0.35;
+
+constexpr int kLineBytes = 128, kSectorBytes = 32;
 
 /// Like the maximum, but limits that are close together also add up a little.
 static double softMax(std::initializer_list<double> limits) {
@@ -54,31 +73,39 @@ namespace {
 struct Shape {
   Shape(const Config &config, const Problem &problem);
 
+  Config::Triple tile;
   double batch, m, n, k, numB, bytes;
   /// In clusters.
   double rows, cols;
+  /// The clusters' tiles that stream-K shares out.
+  double streamed;
   double tiles, numSMs;
   /// Of one element of every result.
   double resultBytes = 0;
 
   double getOperandBytes() const { return batch * (m + numB * n) * k * bytes; }
   double getResultBytes() const { return batch * m * n * resultBytes; }
+  double getTileBytes(int dim) const {
+    return (dim == kRow ? 1 : numB) * tile[dim] * tile[2] * bytes;
+  }
   double getMacs() const { return batch * m * n * k * numB; }
 };
 } // namespace
 
 Shape::Shape(const Config &config, const Problem &problem)
-    : numB(problem.b.size()), bytes(getSizeInBytes(problem.type)) {
+    : tile(config.tile), numB(problem.b.size()),
+      bytes(getSizeInBytes(problem.type)) {
   auto size = [](int64_t value, double typical) {
     return value == kUnknownSize ? typical : std::max<double>(value, 1);
   };
-  batch = size(problem.batch, 1);
+  batch = size(problem.batch, kTypicalBatch);
   m = size(config.swap ? problem.n : problem.m, kTypicalSize);
   n = size(config.swap ? problem.m : problem.n, kTypicalSize);
   k = size(problem.k, kTypicalSize);
   rows = std::ceil(m / (config.tile[kRow] * config.cluster[kRow]));
   cols = std::ceil(n / (config.tile[kCol] * config.cluster[kCol]));
-  tiles = batch * config.split * rows * cols * config.getClusterSize();
+  tiles = batch * config.split * rows * cols * config.getNumSharers();
+  streamed = std::fmod(batch * rows * cols, *config.streamK);
   for (const Operand &result : problem.results)
     resultBytes += result.elementBytes;
   // A cluster lies within one GPC, whose SMs do not all come in fours.
@@ -101,24 +128,61 @@ bool tilegemm::isBoundByMemory(const Config &config, const Problem &problem) {
   Shape shape(config, problem);
   double math = shape.getMacs() /
                 (shape.numSMs * getMacsPerCycle(config.mma, shape.bytes));
-  return shape.getOperandBytes() / kMemoryRate > 3 * std::max(math, kPerKernel);
+  constexpr double margin = 2.45, shortest = 2330;
+  return shape.getOperandBytes() / kMemoryRate >
+         margin * std::max(math, shortest);
 }
 
-bool tilegemm::overflowsL2(const Config &config, const Problem &problem) {
+double tilegemm::getResultsShareOfL2(const Config &config,
+                                     const Problem &problem) {
   constexpr double l2Bytes = 50 << 20;
-  Shape shape(config, problem);
-  return problem.isStatic() && shape.getResultBytes() > l2Bytes;
+  return Shape(config, problem).getResultBytes() / l2Bytes;
 }
 
-/// Rows that do not start on a cache line touch two for every one they need.
-/// The strides are not known here, so they are taken to be packed.
-static double getStraddling(const Operand &operand, int64_t rows, int64_t cols,
-                            bool padded) {
-  int64_t size = operand.contiguousDim == kRow ? rows : cols;
-  return padded || size == kUnknownSize ||
-                 size * operand.elementBytes % 128 == 0
-             ? 1
-             : kStraddleFactor;
+OperandSet tilegemm::findOperandsReadOnce(const Config &config,
+                                          const Problem &problem) {
+  Shape shape(config, problem);
+  return static_cast<OperandSet>((shape.cols == 1) + 2 * (shape.rows == 1));
+}
+
+namespace {
+/// How the kernel's A (kRow) or all its B (kCol) are loaded.
+struct Loads {
+  Loads(const Config &config, const Problem &problem, const Shape &shape,
+        int dim);
+
+  bool isPadded;
+  double bytes;
+  /// Of a tile, along the contiguous dimension.
+  int rowBytes;
+  double boxes;
+  /// How many times the requests to L2 that whole cache lines would take.
+  double scatter = 1;
+};
+} // namespace
+
+Loads::Loads(const Config &config, const Problem &problem, const Shape &shape,
+             int dim) {
+  bool isB = (dim == kCol) != config.swap;
+  bool alongK = isB ? problem.b.front().contiguousDim == kRow
+                    : problem.a.contiguousDim == kCol;
+  isPadded = containsFactor(config.pad, isB);
+  alongK |= isPadded && needsContiguousK(config.mma, problem.type);
+  double count = dim == kRow ? 1 : shape.numB,
+         size = dim == kRow ? shape.m : shape.n;
+  bytes = shape.batch * count * size * shape.k * shape.bytes;
+  rowBytes = config.tile[alongK ? 2 : dim] * shape.bytes;
+
+  int width = config.copy == CopyMode::Tma ? std::gcd(rowBytes, kLineBytes)
+                                           : kLineBytes;
+  boxes = config.copy == CopyMode::Tma ? count * rowBytes / width : 0;
+  if (width < kLineBytes)
+    scatter = kNarrowLoads;
+  // The strides are not known here, so they are taken to be packed.
+  double pitch = (alongK ? shape.k : size) * shape.bytes;
+  if (!isPadded && std::fmod(pitch, kLineBytes) != 0)
+    scatter *= std::fmod(pitch, kSectorBytes) != 0 ? kSplitSectorLoads
+                                                   : kSplitLineLoads;
 }
 
 /// Stores cost more where neighbouring tiles share a cache line, and more still
@@ -126,9 +190,11 @@ static double getStraddling(const Operand &operand, int64_t rows, int64_t cols,
 static double getStoreScatter(const Config &config, const Problem &problem) {
   const Operand &result = problem.results.front();
   if (result.contiguousDim != getEpilogueDim(config))
-    return config.split > 1 ? 1 : kSplitSectorFactor;
+    return config.splitsInMemory() ? 1 : kSplitSectorStores;
   int bytes = config.tile[kCol] * result.elementBytes;
-  return bytes % 32 ? kSplitSectorFactor : bytes % 128 ? kSplitLineFactor : 1;
+  return bytes % kSectorBytes ? kSplitSectorStores
+         : bytes % kLineBytes ? kSplitLineStores
+                              : 1;
 }
 
 /// Threads that copy spend instructions on it, the more the less aligned.
@@ -146,72 +212,145 @@ static double getCopyCycles(const Config &config, double stageBytes,
          100;
 }
 
-double tilegemm::estimateCycles(const Config &config, const Problem &problem) {
-  Shape shape(config, problem);
-  double tileM = config.tile[0], tileN = shape.numB * config.tile[1],
-         tileK = config.tile[2];
-  double kTiles = std::ceil(std::ceil(shape.k / tileK) / config.split);
-  double macsPerCycle = getMacsPerCycle(config.mma, shape.bytes);
+/// What the warps of a block read from shared memory for one k tile. Each, or
+/// each wgmma, reads its own rows of A and columns of B.
+static double getSharedReads(const Config &config, const Shape &shape) {
+  double readersOfB = config.mma == MmaKind::Wgmma ? config.tile[kRow] / 64.0
+                                                   : config.warps[kRow];
+  return shape.getTileBytes(kRow) * config.warps[kCol] +
+         shape.getTileBytes(kCol) * readersOfB;
+}
 
+static double getKTileCycles(const Config &config, const Shape &shape,
+                             const Loads &a, const Loads &b) {
   // Fewer than four warps leave some of an SM's math units idle.
-  double math = tileM * tileN * tileK / macsPerCycle /
+  double math = config.tile[kRow] * shape.getTileBytes(kCol) / shape.bytes /
+                getMacsPerCycle(config.mma, shape.bytes) /
                 std::min(1.0, config.getNumWarps() / 4.0);
-  // Every warp, or every wgmma, reads its own rows of A and columns of B.
-  double readersOfB =
-      config.mma == MmaKind::Wgmma ? tileM / 64 : config.warps[0];
-  double sharedBytes =
-      (tileM * config.warps[1] + tileN * readersOfB) * tileK * shape.bytes;
-  double stageBytes = (tileM + tileN) * tileK * shape.bytes;
+  double stageBytes = shape.getTileBytes(kRow) + shape.getTileBytes(kCol);
+  double latency =
+      kLoadLatency *
+      (1 + kScatterInLatency * (std::max(a.scatter, b.scatter) - 1));
   // A second block, or the stages beyond the one in use, hide the latency.
   double ahead =
       config.copy != CopyMode::Tma ? 2 : std::max(config.stages - 1.0, 0.5);
-  double kTile = softMax({math, sharedBytes / kSharedRate,
-                          stageBytes / kPortRate, kLoadLatency / ahead}) +
-                 getCopyCycles(config, stageBytes, shape.bytes) + kPerKTile;
+  return softMax({math, getSharedReads(config, shape) / kSharedRate,
+                  stageBytes / kPortRate, kPerBox * (a.boxes + b.boxes),
+                  latency / ahead}) +
+         getCopyCycles(config, stageBytes, shape.bytes) + kPerKTile;
+}
 
-  double storedBytes = config.split > 1 ? 4 * shape.numB : shape.resultBytes;
+static double getEpilogueCycles(const Config &config, const Problem &problem,
+                                const Shape &shape) {
+  double bytes = config.splitsInMemory() ? 4 * shape.numB : shape.resultBytes;
   // Inputs mean arithmetic, and stores that TMA cannot make take instructions.
   double effort = 1 + problem.inputs.size() + (shape.numB - 1) +
                   2 * (config.align[2] < kMaxVectorBytes);
-  double epilogue =
-      effort * tileM * config.tile[1] * storedBytes / kStoreRate + kPerEpilogue;
-  double scatter = getStoreScatter(config, problem);
-  epilogue *= scatter;
-  double mainLoop = kTiles * kTile,
-         waves = std::ceil(shape.tiles / shape.numSMs);
-  double busy = config.pingpong
-                    ? waves * std::max(mainLoop, (mainLoop + epilogue) / 2) +
-                          epilogue + kPerPingPong
-                    : waves * (mainLoop + epilogue);
+  return (effort * config.tile[kRow] * config.tile[kCol] * bytes / kStoreRate +
+          kPerEpilogue) *
+         getStoreScatter(config, problem);
+}
 
-  bool padsA = contains(config.pad, OperandSet::A),
-       padsB = contains(config.pad, OperandSet::B);
-  double ofA = getStraddling(problem.a, problem.m, problem.k, padsA);
-  double ofB = getStraddling(problem.b.front(), problem.k, problem.n, padsB);
-  if (config.swap) {
-    std::swap(ofA, ofB);
-    std::swap(padsA, padsB);
-  }
-  double bytesOfA = shape.batch * shape.m * shape.k * shape.bytes;
-  double bytesOfB = shape.getOperandBytes() - bytesOfA;
+/// The time of the busiest block.
+static double getBlockCycles(const Config &config, const Shape &shape,
+                             double mainLoop, double epilogue) {
+  double waves = shape.tiles / shape.numSMs;
+  if (config.streamK == 1)
+    waves = std::ceil(waves);
+  if (config.pingpong)
+    return waves * std::max(mainLoop, (mainLoop + epilogue) / 2) + epilogue +
+           kPerPingPong;
+  return waves * (mainLoop + epilogue);
+}
+
+/// Multicast pays where loads are scattered or there are many waves. In a
+/// single one it must be by pairs and of the larger matrix, and K must not be
+/// split.
+static double getClusterFactor(const Config &config, const Shape &shape,
+                               const Loads &a, const Loads &b) {
+  if (config.getNumSharers() > 2)
+    return kHarmfulCluster;
+  if (config.getNumSharers() == 1 || shape.tiles > shape.numSMs ||
+      a.scatter * b.scatter >= 2)
+    return 1;
+  if (config.split > 1)
+    return kHarmfulCluster;
+  auto ofA = std::pair(a.bytes, config.tile[kCol]),
+       ofB = std::pair(b.bytes, config.tile[kRow]);
+  bool sharesSmaller = config.cluster[kRow] > 1 ? ofA > ofB : ofB > ofA;
+  return sharesSmaller ? kUselessCluster : 1;
+}
+
+/// The blocks of the next kernel can prefetch if they find room on the SMs.
+static double getPrefetchGain(const Config &config, const Shape &shape) {
+  if (!config.l2Prefetch)
+    return 0;
+  double ringBytes =
+      config.stages * (shape.getTileBytes(kRow) + shape.getTileBytes(kCol));
+  double places =
+      config.getGpu().numSMs * (ringBytes <= getHalfRingBytes(config) ? 2 : 1);
+  return kPrefetchGain * std::clamp(places / shape.tiles - 1, 0.0, 1.0);
+}
+
+int tilegemm::getHalfRingBytes(const Config &config) {
+  constexpr int otherBytes = 10 << 10;
+  return config.getNumConsumerGroups() * config.getNumWarps() >
+                 kWarpsPerWarpgroup
+             ? 0
+             : config.getGpu().sharedBytesPerSM / 2 - otherBytes;
+}
+
+/// What the sums take from the blocks that made them to the one that stores.
+static double getReductionCycles(const Config &config, const Shape &shape) {
+  double tileBytes = 4 * shape.numB * config.tile[kRow] * config.tile[kCol];
+  if (config.splitsInCluster())
+    return kPerClusterSum + tileBytes * (1 - 1.0 / config.split) / kPeerRate;
+  if (config.splitsInMemory())
+    return kPerHelper + 4 * shape.numB * shape.batch * shape.m * shape.n *
+                            config.split / kPartialRate;
+  if (config.streamK > 1)
+    return kPerHelper + (shape.streamed + config.streamK) *
+                            config.getNumSharers() * tileBytes / kPartialRate;
+  return 0;
+}
+
+double tilegemm::estimateCycles(const Config &config, const Problem &problem) {
+  Shape shape(config, problem);
+  Loads a(config, problem, shape, kRow), b(config, problem, shape, kCol);
+  double kTiles = std::ceil(std::ceil(shape.k / config.tile[2]) / config.split);
+  double mainLoop = kTiles * getKTileCycles(config, shape, a, b);
+  double busy = getBlockCycles(config, shape, mainLoop,
+                               getEpilogueCycles(config, problem, shape));
   double l2 =
-      (ofA * bytesOfA * shape.cols + ofB * bytesOfB * shape.rows) / kL2Rate;
-  double elements = shape.batch * shape.m * shape.n;
-  double memory = (shape.getOperandBytes() + shape.getResultBytes() * scatter) /
-                  kMemoryRate;
-  double power = (kMathEnergy * shape.getMacs() / macsPerCycle +
-                  kSharedEnergy * shape.tiles * kTiles * sharedBytes / 128) /
+      (a.scatter * a.bytes * shape.cols + b.scatter * b.bytes * shape.rows) /
+      kL2Rate;
+
+  bool inShortRuns = (a.bytes > b.bytes ? a : b).rowBytes < 2 * kLineBytes;
+  // Blocks that are at different places along K do not share their loads.
+  double streamedBytes = shape.streamed * kTiles *
+                         (shape.getTileBytes(kRow) * config.cluster[kRow] +
+                          shape.getTileBytes(kCol) * config.cluster[kCol]);
+  double idle = 1 - shape.tiles / (std::ceil(shape.tiles / shape.numSMs) *
+                                   config.getGpu().numSMs);
+  double memory = (shape.getOperandBytes() * (inShortRuns ? kShortRuns : 1) +
+                   shape.getResultBytes() * getStoreScatter(config, problem) +
+                   kStreamedInMemory * streamedBytes) /
+                  kMemoryRate * (1 + kIdleInMemory * idle);
+  double power = (kMathEnergy * shape.getMacs() /
+                      getMacsPerCycle(config.mma, shape.bytes) +
+                  kSharedEnergy * shape.tiles * kTiles *
+                      getSharedReads(config, shape) / kLineBytes) /
                      config.getGpu().numSMs +
                  kL2Energy * l2 + kMemoryEnergy * memory;
 
-  double cycles = softMax({busy, l2, memory, power}) + kPerKernel;
-  if (config.getClusterSize() > 1)
-    cycles += kPerCluster;
-  if (config.split > 1)
-    cycles += kPerHelper + elements * storedBytes * config.split / kPartialRate;
-  if (padsA)
-    cycles += kPerHelper + 2 * bytesOfA / kMemoryRate;
-  if (padsB)
-    cycles += kPerHelper + 2 * bytesOfB / kMemoryRate;
+  double cycles = softMax({busy, l2, memory, power}) *
+                  getClusterFactor(config, shape, a, b);
+  cycles += kPerKernel - getPrefetchGain(config, shape) +
+            getReductionCycles(config, shape);
+  if (config.getNumSharers() > 1)
+    cycles += kPerMulticast;
+  for (const Loads &loads : {a, b})
+    if (loads.isPadded)
+      cycles += kPerHelper + 2 * loads.bytes / kMemoryRate;
   return cycles;
 }

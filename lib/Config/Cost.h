@@ -13,9 +13,12 @@ double countWaves(const Config &config, const Problem &problem);
 /// Whether the operands take long to read, and far longer than to multiply.
 bool isBoundByMemory(const Config &config, const Problem &problem);
 
-/// Whether the results are too large to stay in L2 for whatever reads them
-/// next.
-bool overflowsL2(const Config &config, const Problem &problem);
+/// The size of the results, as a share of L2.
+double getResultsShareOfL2(const Config &config, const Problem &problem);
+/// Those of the kernel's operands of which only one cluster reads each part.
+OperandSet findOperandsReadOnce(const Config &config, const Problem &problem);
+/// The largest ring that leaves an SM room for a second such block.
+int getHalfRingBytes(const Config &config);
 
 } // namespace tilegemm
 

@@ -16,12 +16,8 @@ static Status refuse(const Parts &...parts) {
   return Status::failure(message.str());
 }
 
-static bool isPadded(const Config &config, int factor) {
-  return contains(config.pad, factor ? OperandSet::B : OperandSet::A);
-}
-
 bool tilegemm::alignsSize(const Config &config, int factor) {
-  return config.copy != CopyMode::Tma || isPadded(config, factor);
+  return config.copy != CopyMode::Tma || containsFactor(config.pad, factor);
 }
 
 Config::Triple tilegemm::getAlignment(const Problem &problem,
@@ -79,7 +75,7 @@ Status tilegemm::checkOperands(const Config &config, const Problem &problem) {
                     " are aligned to ", assumed, " bytes, but they are to ",
                     available[i]);
     assumed = std::max(assumed, getSizeInBytes(problem.type));
-    if (i < 2 && assumed < needed && !isPadded(config, i))
+    if (i < 2 && assumed < needed && !containsFactor(config.pad, i))
       return refuse(needed == 16 ? "copy=tma" : "copy=cp_async",
                     " needs contiguous rows that are aligned to ", needed,
                     " bytes, but those of ", names[i], " are aligned to ",
@@ -90,8 +86,25 @@ Status tilegemm::checkOperands(const Config &config, const Problem &problem) {
                   " batch dimensions, not ", problem.numBatchDims);
   if (config.swap && problem.b.size() > 1)
     return refuse("swap=on needs a single B, not ", problem.b.size());
+  return Status::success();
+}
+
+/// How the work is dealt out to the blocks, and how it leaves them.
+static Status checkDivision(const Config &config) {
+  if (config.pingpong && !config.persistent)
+    return refuse("pingpong=on needs persistent=on");
   if (config.split > kMaxSplit)
     return refuse("split=", *config.split, " is over the limit of ", kMaxSplit);
+  if (config.splitsInCluster() &&
+      (config.persistent || config.getNumSharers() > 1))
+    return refuse("reduce=cluster needs persistent=off and cluster=1x1");
+  if (config.streamK > 1 && (config.split > 1 || !config.persistent))
+    return refuse("stream_k needs split=1 and persistent=on");
+  auto [buffers, rowBytes] = *config.staging;
+  if (buffers > 4 || (rowBytes != 32 && rowBytes != 64 && rowBytes != 128))
+    return refuse(
+        "staging takes 1 to 4 buffers with rows of 32, 64 or 128 bytes, not ",
+        buffers, "x", rowBytes);
   return Status::success();
 }
 
@@ -137,8 +150,8 @@ static Status checkSharedTiles(const Config &config, const TilePlan &plan) {
   bool tma = config.copy == CopyMode::Tma;
   if (config.getClusterSize() > 1 && !(tma && config.getGpu().hasMulticast()))
     return refuse("a cluster needs copy=tma on sm_90a or sm_100");
-  if (config.getClusterSize() > 8)
-    return refuse("a cluster has at most 8 blocks, not ",
+  if (config.getClusterSize() > kMaxClusterSize)
+    return refuse("a cluster has at most ", kMaxClusterSize, " blocks, not ",
                   config.getClusterSize());
   if (!tma && config.mma != MmaKind::Wgmma)
     return Status::success();
@@ -208,12 +221,9 @@ Status tilegemm::checkConfig(const Config &config, const Problem &problem) {
                   " warps, but the limit is ", kMaxWarpsPerBlock);
   for (const Status &status :
        {checkSchedule(config), checkAtom(config, problem),
-        checkOperands(config, problem)})
+        checkOperands(config, problem), checkDivision(config)})
     if (status.failed())
       return status;
-
-  if (config.pingpong && !config.persistent)
-    return refuse("pingpong=on needs persistent=on");
 
   TilePlan plan = planTiles(config, getKernelProblem(config, problem));
   Status status = checkSharedTiles(config, plan);

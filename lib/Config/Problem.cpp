@@ -62,7 +62,7 @@ Problem tilegemm::getKernelProblem(const Config &config, Problem problem) {
         operand.contiguousDim ^= 1;
   }
 
-  if (config.split > 1) {
+  if (config.splitsInMemory()) {
     problem.inputs.clear();
     problem.results.assign(
         problem.b.size(),

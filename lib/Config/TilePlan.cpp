@@ -42,11 +42,11 @@ static SharedTile planOperand(const Config &config, const TilePlan &plan,
   return tile;
 }
 
-/// A row of a piece is one cache line of the widest result. What is left of a
-/// warp's columns goes in falling powers of two.
+/// A row of a piece is at most one cache line of the widest result. What is
+/// left of a warp's columns goes in falling powers of two.
 static std::vector<Piece>
 planPieces(const Config &config, const Problem &problem, const TilePlan &plan) {
-  constexpr int numRows = 16, lineBytes = 128;
+  constexpr int numRows = 16;
   int widest = 2;
   for (const Operand &result : problem.results)
     widest = std::max(widest, result.elementBytes);
@@ -56,7 +56,7 @@ planPieces(const Config &config, const Problem &problem, const TilePlan &plan) {
   for (int row = 0; row < config.tile[kRow]; row += numRows) {
     if (!plan.accumulator.findRegister({row, 0}))
       continue;
-    int width = std::max(plan.atom->n, lineBytes / widest);
+    int width = std::max(plan.atom->n, config.staging[1] / widest);
     for (int col = 0; col < numCols; col += width) {
       while (col + width > numCols)
         width /= 2;
@@ -66,7 +66,8 @@ planPieces(const Config &config, const Problem &problem, const TilePlan &plan) {
   return pieces;
 }
 
-static std::vector<Staging> planStaging(const Problem &problem,
+static std::vector<Staging> planStaging(const Config &config,
+                                        const Problem &problem,
                                         const std::vector<Piece> &pieces) {
   std::map<int, int> piecesByWidth;
   for (const Piece &piece : pieces)
@@ -83,7 +84,7 @@ static std::vector<Staging> planStaging(const Problem &problem,
       // While one buffer drains to global memory, the warp fills another. The
       // narrow pieces lie far enough apart to do with one.
       bool alternates = count > 1 && width == pieces.front().shape[kCol];
-      staging.push_back({index, tile, alternates ? 2 : 1});
+      staging.push_back({index, tile, alternates ? config.staging[0] : 1});
     }
   return staging;
 }
@@ -111,7 +112,7 @@ TilePlan tilegemm::planTiles(const Config &config, const Problem &problem) {
 
   plan.pieces = planPieces(config, problem, plan);
   if (config.epilogue == EpilogueMode::Shared)
-    plan.staging = planStaging(problem, plan.pieces);
+    plan.staging = planStaging(config, problem, plan.pieces);
   return plan;
 }
 
@@ -119,7 +120,14 @@ int TilePlan::getStageBytes() const { return packTiles(stage).bytes; }
 
 int TilePlan::getSharedBytes(const Config &config) const {
   int barrierBytes = config.copy == CopyMode::Tma ? 2 * kMbarrierBytes : 0;
-  int bytes = config.stages * (getStageBytes() + barrierBytes);
+  int bytes = config.stages * getStageBytes();
+  if (config.splitsInCluster()) {
+    int registers = (stage.size() - 1) * accumulator.getNumRegisters();
+    bytes = std::max<int>(bytes, getInboxBytes(config.getNumWarps(),
+                                               config.split, registers)) +
+            barrierBytes;
+  }
+  bytes += config.stages * barrierBytes;
   for (const Staging &buffers : staging)
     bytes += config.getNumConsumerGroups() * config.getNumWarps() *
              buffers.count * buffers.tile.getSizeInBytes();
@@ -176,4 +184,10 @@ RegisterBudget tilegemm::getRegisterBudget(const Config &config,
   if (consumer <= even)
     return {numConsumerWarps + 1, even, 0, even};
   return {numWarps, consumer, producer, share(numWarps)};
+}
+
+int64_t tilegemm::getInboxBytes(int numWarps, int numBlocks,
+                                int64_t registers) {
+  int numOwners = roundUp(numWarps, numBlocks) / numBlocks;
+  return registers * 4 * kWarpSize * numOwners * (numBlocks - 1);
 }

@@ -28,10 +28,14 @@ Problem GemmOp::getProblem(int factorAlignment, int resultAlignment) {
   problem.n = getSize(b.getDimSize(rank - 1), result.getDimSize(rank - 1));
   problem.k = getSize(a.getDimSize(rank - 1), b.getDimSize(rank - 2));
   problem.numBatchDims = rank - 2;
-  for (int64_t size : result.getShape().drop_back(2))
-    if (ShapedType::isStatic(size) &&
-        llvm::MulOverflow(problem.batch, size, problem.batch))
+  for (int dim = 0; dim < problem.numBatchDims && problem.batch != kUnknownSize;
+       ++dim) {
+    int64_t size = getSize(a.getDimSize(dim), result.getDimSize(dim));
+    if (size == kUnknownSize)
+      problem.batch = kUnknownSize;
+    else if (llvm::MulOverflow(problem.batch, size, problem.batch))
       problem.batch = std::numeric_limits<int64_t>::max();
+  }
 
   problem.type = *getInputType(a.getElementType());
   problem.a = describeMatrix(a, factorAlignment);

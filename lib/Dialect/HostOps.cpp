@@ -6,9 +6,6 @@
 using namespace mlir;
 using namespace mlir::tilegemm;
 
-/// The most that every GPU with clusters allows.
-constexpr int64_t kMaxClusterSize = 8;
-
 LogicalResult BufferOp::verify() {
   if (!getType().getLayout().isIdentity() || getType().getMemorySpace())
     return emitOpError("gives a memref without a layout or a memory space");

@@ -1,6 +1,7 @@
 //===- MemoryOps.cpp - Moving tiles ---------------------------------------===//
 
 #include "Verifiers.h"
+#include "tilegemm/Config/TilePlan.h"
 
 #include <numeric>
 
@@ -150,6 +151,8 @@ LogicalResult TmaLoadOp::verify() {
   if (failed(verifyInKernel(*this)) ||
       failed(verifyMulticast(*this, getMulticast())))
     return failure();
+  if (bool(getRows()) != bool(getLastMap()))
+    return emitOpError("needs both 'rows' and a last map, or neither");
   RingType ring = getRing().getType();
   if (!ring.usesTma() ||
       (getMulticast() && ring.getFiller() != Filler::TmaMulticast))
@@ -188,9 +191,23 @@ int AllocOp::getAlignment() {
   return cast<SharedType>(getType()).getTile().getAlignment();
 }
 
+Operation *AllocOp::getClusterSum() {
+  auto users = getResult().getUsers();
+  auto found = llvm::find_if(users, llvm::IsaPred<ClusterSumOp>);
+  return found == users.end() ? nullptr : *found;
+}
+
 int64_t AllocOp::getSizeInBytes() {
-  if (auto ring = dyn_cast<RingType>(getType()))
-    return int64_t(ring.getNumStages()) * ring.getStage().bytes;
+  if (auto ring = dyn_cast<RingType>(getType())) {
+    int64_t bytes = int64_t(ring.getNumStages()) * ring.getStage().bytes;
+    auto sum = cast_or_null<ClusterSumOp>(getClusterSum());
+    if (!sum)
+      return bytes;
+    return std::max(bytes, getInboxBytes(getRole(sum).numWarps,
+                                         getClusterSize(cast<gpu::GPUFuncOp>(
+                                             (*this)->getParentOp())),
+                                         sum.getNumRegisters()));
+  }
   auto tile = cast<SharedType>(getType());
   int64_t instances = 1;
   if (tile.getPerWarp())
@@ -204,7 +221,10 @@ int64_t AllocOp::getSizeInBytes() {
 
 int64_t AllocOp::getBarrierBytes() {
   auto ring = dyn_cast<RingType>(getType());
-  return ring && ring.usesTma() ? ring.getNumStages() * 2 * kMbarrierBytes : 0;
+  if (!ring || !ring.usesTma())
+    return 0;
+  // A cluster_sum has a pair of its own, like one more stage.
+  return (ring.getNumStages() + bool(getClusterSum())) * 2 * kMbarrierBytes;
 }
 
 static LogicalResult verifyPlace(AllocOp op, StringRef name,

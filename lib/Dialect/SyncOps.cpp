@@ -12,6 +12,52 @@ LogicalResult DrainOp::verify() {
   return success();
 }
 
+/// For an op that ends a ring: it must run just once, after the ring's others.
+static LogicalResult verifyEndsRing(Operation *op, Value ring) {
+  if (!isa<gpu::GPUFuncOp, SpecializeOp>(op->getParentOp()) ||
+      getRole(op).numGroups > 1)
+    return op->emitOpError("must run just once, so it cannot be in a loop, a "
+                           "branch or a role of several groups");
+  for (Operation *user : ring.getUsers()) {
+    Operation *beside = op->getBlock()->findAncestorOpInBlock(*user);
+    if (beside && op->isBeforeInBlock(beside))
+      return user->emitOpError() << "uses a ring after its " << op->getName();
+  }
+  return verifyInKernel(op);
+}
+
+LogicalResult CloseOp::verify() { return verifyEndsRing(*this, getRing()); }
+
+int64_t ClusterSumOp::getNumRegisters() {
+  int64_t registers = 0;
+  for (Type type : getParts().getTypes())
+    registers += cast<FragmentType>(type).getLayout().getNumRegisters();
+  return registers;
+}
+
+LogicalResult ClusterSumOp::verify() {
+  if (failed(verifyEndsRing(*this, getRing())))
+    return failure();
+  if (getParts().empty())
+    return emitOpError("needs at least one fragment");
+  for (Type type : getParts().getTypes()) {
+    auto part = cast<FragmentType>(type);
+    if (getSizeInBytes(part.getElementType()) != 4)
+      return emitOpError("adds only f32 and i32, not ")
+             << part.getElementType();
+    if (failed(verifyWarps(*this, part.getLayout())))
+      return failure();
+  }
+  if (getClusterSize((*this)->getParentOfType<gpu::GPUFuncOp>()) < 2)
+    return emitOpError(
+        "needs a kernel with a 'known_cluster_size' of 2 or more");
+  if (getRing().getType().getFiller() == Filler::TmaMulticast)
+    return emitOpError("cannot go through a multicast ring");
+  if (getRing().getDefiningOp<AllocOp>().getClusterSum() != *this)
+    return emitOpError("cannot share its ring with another cluster_sum");
+  return success();
+}
+
 int SpecializeOp::getFirstWarp(unsigned role) {
   int first = 0;
   for (unsigned i = 0; i < role; ++i)

@@ -75,6 +75,8 @@ static Status encode(Device &device, const ParameterRecord &parameter,
           std::to_string(elementBytes) + " bytes");
     description.strides[dim] = stride * elementBytes;
   }
+  if (parameter.isLast)
+    description.box[1] = (sizes[1] - 1) % parameter.box[1] + 1;
   return device.encodeTensorMap(description, map);
 }
 

@@ -225,7 +225,8 @@ bool Accessor::check(Location location, uint64_t size, bool changesValue) {
     return true;
   if (region.space == Space::Global && !checkGlobal(location, size))
     return false;
-  if (!(flags & Access::AsyncProxy))
+  // For an asynchronous access, its mbarrier keeps the block from exiting.
+  if (!(flags & Access::Async))
     visit(warp, lane, location);
 
   // An operand that every block reads would otherwise collect all of them.

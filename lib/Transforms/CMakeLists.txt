@@ -2,7 +2,9 @@ tilegemm_mlir_library(TileGemmTransforms
   AlignmentGuard.cpp
   AllocateShared.cpp
   ApproximateMath.cpp
+  EdgeRows.cpp
   Epilogue.cpp
+  GridWait.cpp
   Hazards.cpp
   InsertBarriers.cpp
   LoopSchedule.cpp
@@ -22,5 +24,6 @@ tilegemm_mlir_library(TileGemmTransforms
   SpecializeWarps.cpp
   Tile.cpp
   TileGrid.cpp
+  WorkList.cpp
   LINK TileGemmDialect
 )

@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "GridWait.h"
 #include "Hazards.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tilegemm/Dialect/Utils.h"
@@ -210,16 +211,19 @@ static void protectTmaRing(AllocOp alloc, gpu::GPUFuncOp kernel) {
   auto ring = cast<TypedValue<RingType>>(alloc.getResult());
   bool multicast = ring.getType().getFiller() == Filler::TmaMulticast;
   ImplicitLocOpBuilder builder(alloc.getLoc(), alloc->getNextNode());
-  Scope scope = multicast ? Scope::Cluster : Scope::Block;
+  Scope scope =
+      multicast || alloc.getClusterSum() ? Scope::Cluster : Scope::Block;
   if (!isBarrier(alloc->getNextNode(), scope))
-    BarrierOp::create(builder, scope, /*relaxed=*/multicast);
+    BarrierOp::create(builder, scope, /*relaxed=*/scope == Scope::Cluster);
   // No block may leave while another can still signal it. A relaxed barrier
   // could overtake the last signal, which faults if its block is gone.
   Operation *last = &*llvm::find_if(
       llvm::reverse(kernel.front().without_terminator()),
       [](Operation &op) { return !isa<TmaStoreWaitOp, AsyncWaitOp>(op); });
-  if (multicast && (!isBarrier(last, Scope::Cluster) ||
-                    cast<BarrierOp>(last).getRelaxed())) {
+  bool closed = llvm::any_of(ring.getUsers(), llvm::IsaPred<CloseOp>);
+  if (multicast && !closed &&
+      (!isBarrier(last, Scope::Cluster) ||
+       cast<BarrierOp>(last).getRelaxed())) {
     builder.setInsertionPointAfter(last);
     BarrierOp::create(builder, Scope::Cluster);
   }
@@ -243,31 +247,6 @@ static void protectTmaRing(AllocOp alloc, gpu::GPUFuncOp kernel) {
       ProxyFenceOp::create(builder);
     }
   }
-}
-
-static bool accessesGlobalMemory(Operation *op) {
-  if (isa<AllocOp, BarrierOp, TmaPrefetchOp>(op) || isMemoryEffectFree(op))
-    return false;
-  return !isa<scf::IfOp>(op) ||
-         llvm::any_of(op->getRegions(), [](Region &region) {
-           return llvm::any_of(llvm::make_pointer_range(region.getOps()),
-                               accessesGlobalMemory);
-         });
-}
-
-/// As late as possible, so that the set-up overlaps the previous kernel.
-static void insertGridWait(gpu::GPUFuncOp kernel) {
-  if (!kernel.isKernel() || !getKernelConfig(kernel).usesDependentLaunch() ||
-      !kernel.getOps<GridWaitOp>().empty())
-    return;
-  Operation *first = &*llvm::find_if(kernel.front(), [](Operation &op) {
-    return op.hasTrait<OpTrait::IsTerminator>() || accessesGlobalMemory(&op);
-  });
-  ImplicitLocOpBuilder builder(kernel.getLoc(), first);
-  GridWaitOp::create(builder);
-  if (!kernel.walk([](GridSignalOp) { return WalkResult::interrupt(); })
-           .wasInterrupted())
-    GridSignalOp::create(builder);
 }
 
 static LogicalResult insertBarriers(gpu::GPUFuncOp kernel) {

@@ -1,5 +1,6 @@
 //===- LowerCopies.cpp - Choose how tiles are copied ----------------------===//
 
+#include "EdgeRows.h"
 #include "RingOrder.h"
 #include "SharedTypes.h"
 #include "tilegemm/Config/Legality.h"
@@ -30,13 +31,13 @@ private:
   LogicalResult lowerThroughRegisters(CopyOp copy);
   LogicalResult lowerToCpAsync(CopyOp copy);
   LogicalResult lowerToTmaLoad(CopyOp copy);
-  Value getTensorMap(CopyOp copy);
+  Value getTensorMap(CopyOp copy, bool last = false);
 
   gpu::GPUFuncOp kernel;
   ArrayRef<LaunchOp> launches;
   Config config;
   ImplicitLocOpBuilder builder;
-  DenseMap<std::tuple<Value, Type, unsigned>, Value> tensorMaps;
+  DenseMap<std::tuple<Value, Type, unsigned, unsigned>, Value> tensorMaps;
 };
 } // namespace
 
@@ -69,13 +70,13 @@ static const char *findTmaObstacle(CopyOp copy) {
 }
 
 /// Adds the map as an argument of the kernel, and makes it at each launch.
-Value CopyLowering::getTensorMap(CopyOp copy) {
+Value CopyLowering::getTensorMap(CopyOp copy, bool last) {
   SharedType tile = copy.getTile().getType();
   auto type = TensorMapType::get(
       copy.getContext(), copy.getMatrix().getType().getRank(),
       SharedType::get(tile.getElementType(),
                       *getTmaBox(tile.getTile(), countSharers(copy))));
-  Value &map = tensorMaps[{copy.getMatrix(), type, needsRounding(copy)}];
+  Value &map = tensorMaps[{copy.getMatrix(), type, needsRounding(copy), last}];
   if (map)
     return map;
 
@@ -84,10 +85,10 @@ Value CopyLowering::getTensorMap(CopyOp copy) {
   unsigned matrix = cast<BlockArgument>(copy.getMatrix()).getArgNumber();
   for (LaunchOp launch : launches) {
     ImplicitLocOpBuilder host(launch.getLoc(), launch);
-    launch.getArgsMutable().append(TensorMapOp::create(host, type,
-                                                       launch.getArgs()[matrix],
-                                                       needsRounding(copy))
-                                       .getResult());
+    launch.getArgsMutable().append(
+        TensorMapOp::create(host, type, launch.getArgs()[matrix],
+                            needsRounding(copy), last)
+            .getResult());
   }
   return map = kernel.getArgument(position);
 }
@@ -144,9 +145,16 @@ LogicalResult CopyLowering::lowerToTmaLoad(CopyOp copy) {
     return copy.emitOpError("cannot use copy=tma: ") << obstacle;
 
   auto acquire = copy.getTile().getDefiningOp<AcquireOp>();
-  TmaLoadOp::create(builder, getTensorMap(copy), copy.getIndices(),
-                    copy.getTile(), acquire.getRing(), acquire.getCursor(),
-                    copy.getMulticastAttr(), *config.evictFirst);
+  Value map = getTensorMap(copy), rows;
+  if (config.trim)
+    rows = countRowsToLoad(
+        builder, copy, cast<TensorMapType>(map.getType()).getBox().getTile());
+  int factor = cast<OpResult>(copy.getTile()).getResultNumber();
+  TmaLoadOp::create(builder, map, copy.getIndices(), copy.getTile(),
+                    acquire.getRing(), acquire.getCursor(), rows,
+                    rows ? getTensorMap(copy, /*last=*/true) : Value(),
+                    copy.getMulticastAttr(),
+                    containsFactor(config.evictFirst, factor));
   return success();
 }
 

@@ -9,11 +9,13 @@ using namespace mlir::tilegemm;
 
 constexpr int kNumWarps = 4;
 
-/// Loads run along `sourceDim` and stores along `targetDim`, and both use whole
-/// sectors.
-static RegisterLayout chooseLayout(int sourceDim, int targetDim,
-                                   int elementBytes, int loadWidth) {
-  int width = kMaxVectorBytes / elementBytes;
+/// Loads run along the source's contiguous dimension and stores along the
+/// target's, and both use whole sectors.
+static RegisterLayout chooseLayout(MemRefType source, MemRefType target,
+                                   int loadWidth) {
+  int targetDim = *getContiguousDim(target);
+  int sourceDim = getContiguousDim(source).value_or(targetDim);
+  int width = kMaxVectorBytes / getSizeInBytes(source.getElementType());
   if (sourceDim == targetDim) {
     // Few loads in flight leave memory idle, so a warp takes four rows.
     Coord shape = Coord::along(sourceDim, kWarpSize * width, 4 * kNumWarps);
@@ -25,9 +27,13 @@ static RegisterLayout chooseLayout(int sourceDim, int targetDim,
   return getBlockedLayout(shape, sourceDim, {side, side}, kNumWarps);
 }
 
-Coord mlir::tilegemm::buildPadKernel(gpu::GPUModuleOp module, MemRefType source,
-                                     int alignment, MemRefType target,
-                                     const Config &config) {
+Coord mlir::tilegemm::getPadTile(MemRefType source, MemRefType target) {
+  return chooseLayout(source, target, /*loadWidth=*/1).getShape();
+}
+
+void mlir::tilegemm::buildPadKernel(gpu::GPUModuleOp module, MemRefType source,
+                                    int alignment, MemRefType target,
+                                    const Config &config) {
   auto builder =
       ImplicitLocOpBuilder::atBlockEnd(module.getLoc(), module.getBody());
   gpu::GPUFuncOp kernel =
@@ -35,16 +41,12 @@ Coord mlir::tilegemm::buildPadKernel(gpu::GPUModuleOp module, MemRefType source,
                   getHelperConfig(config));
   Value from = kernel.getArgument(0), to = kernel.getArgument(1);
 
-  int targetDim = *getContiguousDim(target);
   RegisterLayout layout =
-      chooseLayout(getContiguousDim(source).value_or(targetDim), targetDim,
-                   getSizeInBytes(source.getElementType()),
-                   getMaxVectorWidth(source, alignment));
+      chooseLayout(source, target, getMaxVectorWidth(source, alignment));
   TileGrid grid(getSizes(builder, to, builder.getI32Type()), layout.getShape());
   SmallVector<Value> indices = grid.locate(getBlockIndex(builder)).getIndices();
   Value fragment = LoadOp::create(
       builder, FragmentType::get(source.getElementType(), layout), from,
       indices, alignment);
   buildWideStore(builder, fragment, to, indices, kMaxVectorBytes);
-  return layout.getShape();
 }

@@ -69,9 +69,7 @@ static void prefetchFirstLap(gpu::GPUFuncOp kernel) {
     if (auto loop = dyn_cast<scf::ForOp>(load->getParentOp()))
       loops[loop].push_back(load);
   });
-  if (loops.empty() ||
-      kernel.walk([](TmaPrefetchOp) { return WalkResult::interrupt(); })
-          .wasInterrupted())
+  if (loops.empty() || holdsOp<TmaPrefetchOp>(kernel))
     return;
 
   // A stage's smaller tiles tend to be those that many blocks share.
@@ -93,19 +91,18 @@ static void prefetchFirstLap(gpu::GPUFuncOp kernel) {
     GridSignalOp::create(end);
   }
 
-  // An empty matrix has no tensor map.
-  EarlyValues bounds{builder, loop, 0};
-  Value first = bounds.get(loop.getLowerBound()),
-        end = bounds.get(loop.getUpperBound());
-  if (!first || !end)
-    return;
-  auto branch = scf::IfOp::create(builder, Int(builder, first) < end,
-                                  /*withElseRegion=*/false);
-  builder.setInsertionPoint(branch.thenYield());
-
   for (int stage = 0; stage < loads.front().getRing().getType().getNumStages();
        ++stage) {
+    // Past the end a prefetch is slow, and an empty matrix has no tensor map.
     EarlyValues early{builder, loop, stage};
+    Value position = early.get(loop.getInductionVar()),
+          end = early.get(loop.getUpperBound());
+    if (!position || !end)
+      return;
+    auto branch = scf::IfOp::create(builder, Int(builder, position) < end,
+                                    /*withElseRegion=*/false);
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPoint(branch.thenYield());
     for (TmaLoadOp load : loads) {
       auto indices = llvm::map_to_vector(
           load.getIndices(), [&](Value index) { return early.get(index); });

@@ -10,25 +10,7 @@
 using namespace mlir;
 using namespace mlir::tilegemm;
 
-static Coord getClusterTile(const Config &config) {
-  return {config.tile[kRow] * config.cluster[kRow],
-          config.tile[kCol] * config.cluster[kCol]};
-}
-
-Int mlir::tilegemm::getPartialRows(Int rows, const Config &config) {
-  return rows.ceilDiv(getClusterTile(config)[kRow]) *
-         getClusterTile(config)[kRow];
-}
-
 namespace {
-/// What a block does at a time.
-struct Work {
-  TileOrigin origin;
-  /// Where its sums go: the same, unless K is split.
-  TileOrigin target;
-  Int firstK, endK;
-};
-
 class ProductBuilder {
 public:
   ProductBuilder(ImplicitLocOpBuilder &builder, GemmOp gemm,
@@ -37,17 +19,21 @@ public:
         plan(planTiles(config, getKernelProblem(config, gemm.getProblem()))),
         factors(arguments.take_front(1 + gemm.getB().size())) {
     arguments = arguments.drop_front(factors.size());
-    if (config.split == 1)
-      epilogue.emplace(builder, gemm,
-                       arguments.take_front(gemm.getInputs().size()));
-    outputs = arguments.drop_front(epilogue ? gemm.getInputs().size() : 0);
+    if (config.splitsInMemory()) {
+      outputs = arguments;
+      return;
+    }
+    epilogue.emplace(builder, gemm,
+                     arguments.take_front(gemm.getInputs().size()));
+    outputs =
+        arguments.slice(gemm.getInputs().size(), gemm.getOutputs().size());
+    partials = arguments.drop_front(gemm.getInputs().size() + outputs.size());
   }
 
   void build();
 
 private:
   void allocate();
-  Work findWork(ArrayRef<Int> sizes, const TileGrid &grid, Int index);
   /// Returns the cursor after the work's last stage.
   Value compute(const Work &work, Value cursor);
   scf::ForOp buildKLoop(const Work &work, ValueRange initial);
@@ -56,6 +42,8 @@ private:
   /// A warp's piece of each sum, and the indices of its first element.
   std::pair<SmallVector<Value>, SmallVector<Value>>
   slice(ValueRange sums, const TileOrigin &origin, Piece place);
+  /// Moves the builder to where the block holds the tile's whole sums.
+  ValueRange completeSums(ValueRange sums, const Work &work);
   void store(Value piece, unsigned output, ValueRange indices);
 
   ImplicitLocOpBuilder &builder;
@@ -63,7 +51,9 @@ private:
   Config config;
   TilePlan plan;
   /// A, then each B.
-  ValueRange factors, outputs;
+  ValueRange factors;
+  /// If all sums go to the partials, those are the outputs.
+  ValueRange outputs, partials;
   std::optional<Epilogue> epilogue;
 
   Value ring;
@@ -94,45 +84,28 @@ void ProductBuilder::build() {
   Type i32 = builder.getI32Type();
   SmallVector<Int> sizes =
       getProductSizes(builder, factors[0], factors[1], i32);
-  TileGrid grid(sizes, getClusterTile(config));
+  WorkList list(builder, sizes, getSizes(builder, factors[0], i32).back(),
+                config);
   Int cluster = getBlockIndex(builder) / config.getClusterSize();
-  Value start = CursorOp::create(builder);
-  if (!config.persistent) {
-    compute(findWork(sizes, grid, cluster), start);
-    return;
-  }
-
-  Int blocks =
-      Int(builder, gpu::GridDimOp::create(builder, gpu::Dimension::x)).to(i32);
-  Value total = grid.getTotal() * *config.split;
-  auto loop = scf::ForOp::create(builder, cluster, total,
-                                 blocks / config.getClusterSize(), start);
-  builder.setInsertionPointToEnd(loop.getBody());
-  Work work = findWork(sizes, grid, {builder, loop.getInductionVar()});
-  scf::YieldOp::create(builder, compute(work, loop.getRegionIterArg(0)));
-}
-
-Work ProductBuilder::findWork(ArrayRef<Int> sizes, const TileGrid &grid,
-                              Int index) {
-  Int part = Int::get(builder, 0);
-  if (config.split > 1) {
-    part = index / grid.getTotal();
-    index = index % grid.getTotal();
-  }
-  TileOrigin origin = grid.locate(index, config.band);
   Int rank = getBlockIndex(builder) % config.getClusterSize();
-  origin.row = origin.row + rank % config.cluster[kRow] * config.tile[kRow];
-  origin.col = origin.col + rank / config.cluster[kRow] * config.tile[kCol];
-
-  Int depth = getSizes(builder, factors.front(), builder.getI32Type()).back();
-  if (config.split == 1)
-    return {origin, origin, part, depth};
-  TileOrigin target = origin;
-  target.row =
-      origin.row + part * getPartialRows(sizes[sizes.size() - 2], config);
-  Int perPart = depth.ceilDiv(config.split * config.tile[2]) * config.tile[2];
-  Int first = part * perPart;
-  return {origin, target, first, (first + perPart).min(depth)};
+  Value cursor = CursorOp::create(builder);
+  if (config.persistent) {
+    Int blocks =
+        Int(builder, gpu::GridDimOp::create(builder, gpu::Dimension::x))
+            .to(i32);
+    Value total = list.getTotal();
+    auto loop = scf::ForOp::create(builder, cluster, total,
+                                   blocks / config.getClusterSize(), cursor);
+    OpBuilder::InsertionGuard guard(builder);
+    builder.setInsertionPointToEnd(loop.getBody());
+    Work work = list.find({builder, loop.getInductionVar()}, rank);
+    scf::YieldOp::create(builder, compute(work, loop.getRegionIterArg(0)));
+    cursor = loop.getResult(0);
+  } else {
+    cursor = compute(list.find(cluster, rank), cursor);
+  }
+  if (config.getNumSharers() > 1 && config.isSpecialized())
+    CloseOp::create(builder, ring, cursor);
 }
 
 Value ProductBuilder::compute(const Work &work, Value cursor) {
@@ -150,7 +123,7 @@ Value ProductBuilder::compute(const Work &work, Value cursor) {
     for (size_t i = loaded.size();
          epilogue && i < std::min(count, plan.pieces.size()); ++i)
       loaded.push_back(epilogue->loadInputs(
-          getLayout(i), slice(zeros, work.target, plan.pieces[i]).second));
+          getLayout(i), slice(zeros, work.origin, plan.pieces[i]).second));
   };
   int spare = getRegisterBudget(config, config.getNumWarps()).consumer -
               plan.estimateRegisters(config);
@@ -163,16 +136,38 @@ Value ProductBuilder::compute(const Work &work, Value cursor) {
   initial.front() = cursor;
   scf::ForOp loop = buildKLoop(work, initial);
 
+  OpBuilder::InsertionGuard guard(builder);
+  ValueRange sums = completeSums(loop.getResults().drop_front(), work);
   for (auto [index, place] : llvm::enumerate(plan.pieces)) {
     loadUpTo(index + 1 + ahead);
     auto [pieces, indices] =
-        slice(loop.getResults().drop_front(), work.target, place);
+        slice(sums, epilogue ? work.origin : work.partial, place);
     if (epilogue)
       pieces = epilogue->apply(pieces, loaded[index]);
     for (auto [output, piece] : llvm::enumerate(pieces))
       store(piece, output, indices);
   }
   return loop.getResult(0);
+}
+
+ValueRange ProductBuilder::completeSums(ValueRange sums, const Work &work) {
+  if (config.splitsInCluster()) {
+    auto total = ClusterSumOp::create(builder, ring, sums);
+    auto branch =
+        scf::IfOp::create(builder, total.getOwned(), /*withElseRegion=*/false);
+    builder.setInsertionPoint(branch.thenYield());
+    return total.getSums();
+  }
+  if (work.isWhole) {
+    auto branch =
+        scf::IfOp::create(builder, work.isWhole, /*withElseRegion=*/true);
+    builder.setInsertionPoint(branch.elseYield());
+    for (auto [sum, partial] : llvm::zip(sums, partials))
+      StoreOp::create(builder, sum, partial, work.partial.getIndices(),
+                      kMaxVectorBytes);
+    builder.setInsertionPoint(branch.thenYield());
+  }
+  return sums;
 }
 
 scf::ForOp ProductBuilder::buildKLoop(const Work &work, ValueRange initial) {
@@ -284,18 +279,16 @@ void ProductBuilder::store(Value piece, unsigned output, ValueRange indices) {
   }
 }
 
-Coord mlir::tilegemm::buildProductKernel(gpu::GPUModuleOp module, GemmOp gemm,
-                                         TypeRange partials) {
+void mlir::tilegemm::buildProductKernel(gpu::GPUModuleOp module, GemmOp gemm,
+                                        TypeRange partials) {
   Config config = gemm.getConfig()->getValue();
   SmallVector<Type> types(gemm.getOperandTypes());
-  if (!partials.empty()) {
+  if (config.splitsInMemory())
     types.truncate(1 + partials.size());
-    llvm::append_range(types, partials);
-  }
+  llvm::append_range(types, partials);
   auto builder =
       ImplicitLocOpBuilder::atBlockEnd(gemm.getLoc(), module.getBody());
   gpu::GPUFuncOp kernel = startKernel(builder, module.getName(), types,
                                       config.getNumWarps(), config);
   ProductBuilder(builder, gemm, kernel.getArguments()).build();
-  return getClusterTile(config);
 }

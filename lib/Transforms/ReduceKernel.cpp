@@ -1,61 +1,145 @@
-//===- ReduceKernel.cpp - The second half of split-K ----------------------===//
+//===- ReduceKernel.cpp - The second half of split-K and stream-K ---------===//
 
 #include "Epilogue.h"
 #include "Kernels.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tilegemm/Dialect/Utils.h"
+
+#include <numeric>
 
 using namespace mlir;
 using namespace mlir::tilegemm;
 
-Coord mlir::tilegemm::buildReduceKernel(gpu::GPUModuleOp module, GemmOp gemm,
-                                        TypeRange partials) {
-  // There is little work, so each thread takes one vector from every part.
-  constexpr int numWarps = 4, width = 4;
-  Config config = gemm.getConfig()->getValue();
-  int dim = *getContiguousDim(cast<MemRefType>(partials.front()));
-  int along = std::min<int>(llvm::bit_floor(unsigned(config.tile[dim])),
-                            kWarpSize * width);
-  Coord tile = Coord::along(dim, along, numWarps * kWarpSize * width / along);
-  RegisterLayout layout =
-      getBlockedLayout(tile, dim, Coord::along(dim, width, 1), numWarps);
+/// There is little work, so each thread takes one vector from every part.
+constexpr int kWidth = 4;
 
+static int getContiguousDim(GemmOp gemm) {
+  return gemm.getProblem().results.front().contiguousDim;
+}
+
+/// What a block sums.
+static Coord getTile(GemmOp gemm) {
+  constexpr int longest = kWarpSize * kWidth, elements = 4 * longest;
+  Config config = gemm.getConfig()->getValue();
+  int dim = getContiguousDim(gemm);
+  if (config.streamK == 1) {
+    int along =
+        std::min<int>(llvm::bit_floor(unsigned(config.tile[dim])), longest);
+    return Coord::along(dim, along, elements / along);
+  }
+  // The tiles beside a shared one are finished, so no block may overhang.
+  Coord shared = WorkList::getTile(config);
+  int along = std::gcd(shared[dim], longest);
+  return Coord::along(dim, along, std::gcd(shared[1 - dim], elements / along));
+}
+
+static int countBlocksInSharedTile(GemmOp gemm) {
+  Coord shared = WorkList::getTile(gemm.getConfig()->getValue()),
+        tile = getTile(gemm);
+  return shared[kRow] / tile[kRow] * (shared[kCol] / tile[kCol]);
+}
+
+Int mlir::tilegemm::countReduceBlocks(GemmOp gemm, const WorkList &list,
+                                      ArrayRef<Int> sizes) {
+  if (gemm.getConfig()->getValue().streamK > 1)
+    return list.countSharedTiles() * countBlocksInSharedTile(gemm);
+  return TileGrid(sizes, getTile(gemm)).getTotal();
+}
+
+namespace {
+/// Where a block's tile lies in the result, and its parts in the partials.
+struct Parts {
+  TileOrigin origin, first;
+  /// From one part to the next.
+  Int rowStep;
+  /// Null if their number is `split`.
+  Value endRow;
+};
+} // namespace
+
+static Parts findParts(ImplicitLocOpBuilder &builder, GemmOp gemm,
+                       ArrayRef<Int> sizes, Int depth) {
+  Config config = gemm.getConfig()->getValue();
+  WorkList list(builder, sizes, depth, config);
+  Coord tile = getTile(gemm), shared = WorkList::getTile(config);
+  Int block = getBlockIndex(builder);
+  if (config.streamK == 1) {
+    TileOrigin origin = TileGrid(sizes, tile).locate(block);
+    return {origin, origin, list.getRowsPerPart()};
+  }
+
+  int count = countBlocksInSharedTile(gemm);
+  Int height = Int::get(builder, shared[kRow]);
+  TileOrigin within = TileGrid({height, Int::get(builder, shared[kCol])}, tile)
+                          .locate(block % count);
+  TileOrigin outer = list.locateSharedTile(block / count);
+  auto [firstRow, endRow] = list.getPartRows(block / count);
+  return {{outer.batch, outer.row + within.row, outer.col + within.col},
+          {{}, firstRow + within.row, within.col},
+          height,
+          endRow};
+}
+
+static Value sumParts(ImplicitLocOpBuilder &builder, const Parts &parts,
+                      int split, Value partial, const RegisterLayout &layout) {
+  auto load = [&](Value row) -> Value {
+    return LoadOp::create(
+        builder, FragmentType::get(getElementTypeOrSelf(partial), layout),
+        partial, parts.first.at(row, parts.first.col), kMaxVectorBytes);
+  };
+  SmallVector<Value> loaded;
+  for (int part = 0; part < split; ++part)
+    loaded.push_back(load(parts.rowStep * part + parts.first.row));
+  Value sum = loaded.front();
+  for (Value part : llvm::drop_begin(loaded))
+    sum = buildSum(builder, sum, part);
+  if (!parts.endRow)
+    return sum;
+
+  auto loop = scf::ForOp::create(builder, parts.first.row + parts.rowStep,
+                                 parts.endRow, parts.rowStep, sum);
+  OpBuilder::InsertionGuard guard(builder);
+  builder.setInsertionPointToEnd(loop.getBody());
+  scf::YieldOp::create(builder, buildSum(builder, loop.getRegionIterArg(0),
+                                         load(loop.getInductionVar())));
+  return loop.getResult(0);
+}
+
+void mlir::tilegemm::buildReduceKernel(gpu::GPUModuleOp module, GemmOp gemm,
+                                       TypeRange partials) {
+  Config config = gemm.getConfig()->getValue();
+  Coord tile = getTile(gemm);
+  int dim = ::getContiguousDim(gemm);
+  int numWarps = llvm::divideCeil(tile[kRow] * tile[kCol], kWarpSize * kWidth);
+  RegisterLayout layout =
+      getBlockedLayout(tile, dim, Coord::along(dim, kWidth, 1), numWarps);
+
+  auto builder =
+      ImplicitLocOpBuilder::atBlockEnd(gemm.getLoc(), module.getBody());
   SmallVector<Type> types(partials);
   llvm::append_range(
       types, gemm.getOperands().drop_front(1 + partials.size()).getTypes());
-  auto builder =
-      ImplicitLocOpBuilder::atBlockEnd(gemm.getLoc(), module.getBody());
+  types.push_back(builder.getIndexType());
   ValueRange arguments = startKernel(builder, module.getName(), types, numWarps,
                                      getHelperConfig(config))
                              .getArguments();
-  ValueRange outputs = arguments.take_back(gemm.getOutputs().size());
+  ValueRange outputs =
+      arguments.drop_back().take_back(gemm.getOutputs().size());
   Epilogue epilogue(builder, gemm,
                     arguments.slice(partials.size(), gemm.getInputs().size()));
 
-  SmallVector<Int> sizes =
-      getSizes(builder, outputs.front(), builder.getI32Type());
-  TileOrigin origin = TileGrid(sizes, tile).locate(getBlockIndex(builder));
-  Int partRows = getPartialRows(sizes[sizes.size() - 2], config);
-  SmallVector<Value> loaded = epilogue.loadInputs(layout, origin.getIndices());
-
-  SmallVector<Value> sums;
-  for (Value partial : arguments.take_front(partials.size())) {
-    auto type = FragmentType::get(getElementTypeOrSelf(partial), layout);
-    SmallVector<Value> parts;
-    for (int part = 0; part < config.split; ++part)
-      parts.push_back(
-          LoadOp::create(builder, type, partial,
-                         origin.at(partRows * part + origin.row, origin.col),
-                         kMaxVectorBytes));
-    Value sum = parts.front();
-    for (Value part : llvm::drop_begin(parts))
-      sum = buildSum(builder, sum, part);
-    sums.push_back(sum);
-  }
+  Type i32 = builder.getI32Type();
+  Parts parts =
+      findParts(builder, gemm, getSizes(builder, outputs.front(), i32),
+                Int(builder, arguments.back()).to(i32));
+  SmallVector<Value> indices = parts.origin.getIndices();
+  SmallVector<Value> loaded = epilogue.loadInputs(layout, indices), sums;
+  for (Value partial : arguments.take_front(partials.size()))
+    sums.push_back(sumParts(builder, parts, config.split, partial, layout));
 
   unsigned firstOutput = gemm.getOutputs().getBeginOperandIndex();
   for (auto [index, result] : llvm::enumerate(epilogue.apply(sums, loaded)))
-    StoreOp::create(builder, result, outputs[index], origin.getIndices(),
+    StoreOp::create(builder, result, outputs[index], indices,
                     gemm.getAssumedAlignment(firstOutput + index));
-  return tile;
 }

@@ -31,6 +31,8 @@ private:
   Outcome runLoop(scf::ForOp loop);
   Outcome runBranch(scf::IfOp branch);
   Outcome take(Step step, Operation *op);
+  Outcome end(Operation *op);
+  Outcome checkCursor(Operation *op, int stage);
   Outcome useTiles(Operation *op);
   Outcome finish();
 
@@ -79,6 +81,28 @@ void Rehearsal::assign(ValueRange targets, ValueRange sources) {
     stages[target] = stage;
 }
 
+Outcome Rehearsal::checkCursor(Operation *op, int stage) {
+  // Only mbarriers tell one lap from the next.
+  int period = numStages * (ring.getType().usesTma() ? 2 : 1);
+  std::optional<int> given = stages.lookup(op->getOperand(1));
+  if (given == kForeign)
+    return fault(op, "has a cursor from a ring with another number of stages");
+  if (given && *given % period != stage % period)
+    return fault(op, "must visit the stages in turn, but is given position " +
+                         Twine(*given) + " where " + Twine(stage) +
+                         " is next; advance the cursor once for each stage, "
+                         "and carry it through every loop");
+  return Outcome::GoOn;
+}
+
+Outcome Rehearsal::end(Operation *op) {
+  if (op->getOperand(0) != ring)
+    return Outcome::GoOn;
+  if (counts[Release] < counts[Acquire])
+    return fault(op, "ends a ring with a stage in use; release it first");
+  return isa<CloseOp>(op) ? checkCursor(op, counts[Acquire]) : Outcome::GoOn;
+}
+
 Outcome Rehearsal::take(Step step, Operation *op) {
   if (op->getOperand(0) != ring)
     return Outcome::GoOn;
@@ -91,17 +115,8 @@ Outcome Rehearsal::take(Step step, Operation *op) {
     return fault(op, "needs a stage that has been through tilegemm." +
                          Twine(names[step - 1]));
 
-  // Only mbarriers tell one lap from the next.
-  int period = numStages * (ring.getType().usesTma() ? 2 : 1);
-  std::optional<int> given = stages.lookup(op->getOperand(1));
-  if (given == kForeign)
-    return fault(op, "has a cursor from a ring with another number of stages");
-  if (given && *given % period != stage % period)
-    return fault(op, "must visit the stages in turn, but is given position " +
-                         Twine(*given) + " where " + Twine(stage) +
-                         " is next; advance the cursor once for each stage, "
-                         "and carry it through every loop");
-
+  if (checkCursor(op, stage) == Outcome::Fault)
+    return Outcome::Fault;
   if (step == Release && llvm::is_contained(pending, stage))
     return fault(op, "frees a stage that wgmma may still be reading; put an "
                      "mma_wait before it");
@@ -189,6 +204,7 @@ Outcome Rehearsal::run(Operation *op) {
       .Case([&](CommitOp) { return take(Commit, op); })
       .Case([&](WaitOp) { return take(Wait, op); })
       .Case([&](ReleaseOp) { return take(Release, op); })
+      .Case<CloseOp, ClusterSumOp>([&](auto) { return end(op); })
       .Case([&](CursorOp cursor) {
         stages[cursor] = 0;
         return Outcome::GoOn;

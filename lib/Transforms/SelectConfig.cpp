@@ -1,6 +1,7 @@
 //===- SelectConfig.cpp - Choose and guard configs ------------------------===//
 
 #include "AlignmentGuard.h"
+#include "TileGrid.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -184,12 +185,8 @@ struct SelectConfigPass
       if (failed(selectVariants(gemm, *request, *measured)))
         return signalPassFailure();
     // Where there are products, the config is not meant for plain kernels.
-    Config forPlainKernels = *request;
-    if (!products.empty()) {
-      forPlainKernels = Config();
-      if (request->arch.isSet())
-        forPlainKernels.arch = *request->arch;
-    }
+    Config forPlainKernels =
+        products.empty() ? *request : getHelperConfig(*request);
     for (auto &[kernel, launches] : collectKernels(module))
       if (failed(configureKernel(kernel, kernel.getOps<AllocOp>().empty()
                                              ? forPlainKernels

@@ -19,7 +19,7 @@ using namespace mlir;
 using namespace mlir::tilegemm;
 
 static bool isProducerOp(Operation *op) {
-  return isa<AcquireOp, TmaLoadOp, CommitOp>(op) &&
+  return isa<AcquireOp, TmaLoadOp, CommitOp, CloseOp>(op) &&
          llvm::any_of(op->getOperandTypes(), [](Type type) {
            auto ring = dyn_cast<RingType>(type);
            return ring && ring.usesTma();
@@ -81,9 +81,8 @@ static Operation *findObstacle(gpu::GPUFuncOp kernel) {
 
 static LogicalResult specialize(gpu::GPUFuncOp kernel) {
   Config config = getKernelConfig(kernel);
-  bool usesTma = kernel.walk([](TmaLoadOp) { return WalkResult::interrupt(); })
-                     .wasInterrupted();
-  if (!config.specialize || !usesTma || !kernel.getOps<SpecializeOp>().empty())
+  if (!config.specialize || !holdsOp<TmaLoadOp>(kernel) ||
+      !kernel.getOps<SpecializeOp>().empty())
     return success();
   if (Operation *obstacle = findObstacle(kernel)) {
     obstacle->emitRemark("this op needs the whole block, so the kernel's warps "

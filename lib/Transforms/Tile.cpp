@@ -21,8 +21,8 @@ namespace {
 class KernelTable {
 public:
   /// `types` and the op's attributes and epilogue must decide the kernel.
-  TiledKernel get(GemmOp gemm, StringRef name, TypeRange types,
-                  function_ref<Coord(gpu::GPUModuleOp)> build) {
+  SymbolRefAttr get(GemmOp gemm, StringRef name, TypeRange types,
+                    function_ref<void(gpu::GPUModuleOp)> build) {
     Operation *scope = SymbolTable::getNearestSymbolTable(gemm);
     ImplicitLocOpBuilder builder(gemm.getLoc(), gemm.getContext());
     auto &known = kernels[{
@@ -36,16 +36,15 @@ public:
 
     auto module = gpu::GPUModuleOp::create(builder, name);
     StringAttr unique = symbols.getSymbolTable(scope).insert(module);
-    TiledKernel kernel{
-        SymbolRefAttr::get(unique, FlatSymbolRefAttr::get(unique)),
-        build(module)};
+    build(module);
+    auto kernel = SymbolRefAttr::get(unique, FlatSymbolRefAttr::get(unique));
     known.emplace_back(gemm, kernel);
     return kernel;
   }
 
 private:
   using Key = std::tuple<Operation *, StringRef, Type, Attribute>;
-  DenseMap<Key, SmallVector<std::pair<GemmOp, TiledKernel>>> kernels;
+  DenseMap<Key, SmallVector<std::pair<GemmOp, SymbolRefAttr>>> kernels;
   SymbolTableCollection symbols;
 };
 
@@ -62,11 +61,11 @@ private:
   void padOperands();
   Value pad(unsigned index, int contiguousDim);
   void swapOperands();
-  SmallVector<Value> allocatePartials(SmallVector<Int> sizes);
+  SmallVector<Value> allocatePartials(const WorkList &list);
   Value allocate(Type elementType, ArrayRef<Int> sizes, int contiguousDim);
   void assertFits(ArrayRef<Int> counts);
-  void launch(TiledKernel kernel, ArrayRef<Int> sizes, ValueRange arguments,
-              int blocksPerTile = 1, bool persistent = false);
+  void launch(SymbolRefAttr kernel, Int blocks, ValueRange arguments,
+              bool persistent = false);
   void updateConfig() {
     gemm.setConfigAttr(ConfigAttr::get(gemm.getContext(), config));
   }
@@ -89,13 +88,10 @@ void HostBuilder::assertFits(ArrayRef<Int> counts) {
                            std::to_string(kMaxSize));
 }
 
-void HostBuilder::launch(TiledKernel kernel, ArrayRef<Int> sizes,
-                         ValueRange arguments, int blocksPerTile,
+void HostBuilder::launch(SymbolRefAttr kernel, Int blocks, ValueRange arguments,
                          bool persistent) {
-  Int blocks = TileGrid(sizes, kernel.tile).getTotal() * blocksPerTile;
   assertFits(blocks);
-  LaunchOp::create(builder, kernel.name, ValueRange{blocks}, arguments,
-                   persistent);
+  LaunchOp::create(builder, kernel, ValueRange{blocks}, arguments, persistent);
 }
 
 /// A view of `buffer` with the given sizes and strides.
@@ -136,14 +132,15 @@ Value HostBuilder::pad(unsigned index, int contiguousDim) {
   Value target = allocate(getElementTypeOrSelf(source), sizes, contiguousDim);
   auto from = cast<MemRefType>(source.getType()),
        to = cast<MemRefType>(target.getType());
-  TiledKernel kernel = table.get(
-      gemm, index ? "pad_b" : "pad_a", {from, to},
-      [&](gpu::GPUModuleOp module) {
-        return buildPadKernel(module, from, gemm.getAssumedAlignment(index), to,
-                              config);
-      });
-  launch(kernel, getSizes(builder, target, builder.getIndexType()),
-         {source, target});
+  SymbolRefAttr kernel =
+      table.get(gemm, index ? "pad_b" : "pad_a", {from, to},
+                [&](gpu::GPUModuleOp module) {
+                  buildPadKernel(module, from, gemm.getAssumedAlignment(index),
+                                 to, config);
+                });
+  TileGrid grid(getSizes(builder, target, builder.getIndexType()),
+                getPadTile(from, to));
+  launch(kernel, grid.getTotal(), {source, target});
   return target;
 }
 
@@ -154,7 +151,7 @@ void HostBuilder::padOperands() {
   SmallVector<Value> operands = gemm.getOperands();
   Config::Triple align = config.align;
   for (unsigned index = 0; index <= gemm.getB().size(); ++index)
-    if (contains(config.pad, index ? OperandSet::B : OperandSet::A)) {
+    if (containsFactor(config.pad, index)) {
       operands[index] =
           pad(index, (index ? padded.b[index - 1] : padded.a).contiguousDim);
       align[index > 0] = kMaxVectorBytes;
@@ -185,10 +182,11 @@ void HostBuilder::swapOperands() {
   config.swap = false;
 }
 
-SmallVector<Value> HostBuilder::allocatePartials(SmallVector<Int> sizes) {
-  Int &rows = sizes[sizes.size() - 2];
-  rows = getPartialRows(rows, config) * *config.split;
-  assertFits(rows);
+SmallVector<Value> HostBuilder::allocatePartials(const WorkList &list) {
+  SmallVector<Int> sizes = list.getPartialSizes();
+  assertFits(sizes);
+  if (config.streamK > 1)
+    assertFits(list.countSharedKTiles());
   SmallVector<Value> partials;
   int contiguousDim = gemm.getProblem().results.front().contiguousDim;
   for (Value b : gemm.getB())
@@ -211,29 +209,32 @@ void HostBuilder::build() {
 
   // Padding may have enlarged A and B, so the sizes are the result's.
   SmallVector<Int> sizes = getSizes(builder, gemm.getOutputs().front(), index);
+  Int depth = getSizes(builder, gemm.getA(), index).back();
+  WorkList list(builder, sizes, depth, config);
   SmallVector<Value> partials, arguments = gemm.getOperands();
-  if (config.split > 1) {
-    partials = allocatePartials(sizes);
+  if (config.splitsInMemory() || config.streamK > 1)
+    partials = allocatePartials(list);
+  if (config.splitsInMemory())
     arguments.truncate(1 + partials.size());
-    arguments.append(partials);
-  }
+  arguments.append(partials);
   TypeRange types = ValueRange(partials).getTypes();
-  TiledKernel product =
+  SymbolRefAttr product =
       table.get(gemm, "gemm", types, [&](gpu::GPUModuleOp module) {
-        return buildProductKernel(module, gemm, types);
+        buildProductKernel(module, gemm, types);
       });
-  launch(product, sizes, arguments, config.getClusterSize() * config.split,
+  launch(product, list.getTotal() * config.getClusterSize(), arguments,
          config.persistent);
 
-  if (config.split > 1) {
-    TiledKernel reduce =
+  if (!partials.empty()) {
+    SymbolRefAttr reduce =
         table.get(gemm, "reduce", types, [&](gpu::GPUModuleOp module) {
-          return buildReduceKernel(module, gemm, types);
+          buildReduceKernel(module, gemm, types);
         });
     arguments = partials;
     llvm::append_range(arguments,
                        gemm.getOperands().drop_front(1 + partials.size()));
-    launch(reduce, sizes, arguments);
+    arguments.push_back(depth);
+    launch(reduce, countReduceBlocks(gemm, list, sizes), arguments);
   }
   for (Value buffer : scratch)
     memref::DeallocOp::create(builder, buffer);

@@ -80,7 +80,8 @@ gpu::GPUFuncOp mlir::tilegemm::startKernel(ImplicitLocOpBuilder &builder,
 
 Config mlir::tilegemm::getHelperConfig(const Config &config) {
   Config helper;
-  helper.arch = *config.arch;
+  helper.arch = config.arch;
+  helper.fastMath = config.fastMath;
   helper.dependentLaunch = config.dependentLaunch;
   return helper;
 }

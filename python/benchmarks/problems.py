@@ -1,5 +1,6 @@
 """A case as the compiler sees it, which takes neither a GPU nor PyTorch."""
 
+from tilegemm._problem import Problem
 from tilegemm._product import Product
 from tilegemm._views import View
 
@@ -28,4 +29,4 @@ def make_product(case: Case) -> Product:
 def select_config(case: Case, request: str = "") -> str:
     """For sm_90a, unless `request` names another target."""
     precision = " precision=tf32" if case.type == "tf32" else ""
-    return make_product(case).rank_configs(None, request + precision, 1)[0]
+    return Problem.describe(make_product(case)).choose_config(None, request + precision)

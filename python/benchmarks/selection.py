@@ -22,7 +22,7 @@ _GRID = [
     "tile=128x128x64 warps=8x1 split=2|4|8|16",
     "tile=64x16x128|64x32x128|64x64x128|128x64x64 warps=4x1 swap=on split=1|2|4",
 ]
-_OFF = {"cluster": "1x1", "pingpong": "off", "split": "1", "swap": "off"}
+_OFF = {"cluster": "1x1", "pingpong": "off", "split": "1", "stream_k": "1", "swap": "off"}
 GRID = [
     " ".join([request, *(f"{key}={off}" for key, off in _OFF.items() if f"{key}=" not in request)])
     for line in _GRID

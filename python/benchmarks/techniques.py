@@ -56,6 +56,9 @@ DEPTHS = [
 ]
 COPIES = ["copy=registers stages=2", "copy=cp_async stages=3", "copy=tma stages=3"]
 EPILOGUES = each("epilogue", "direct", "shuffle", "shared")
+REDUCTIONS = ["split=1", "split=4 reduce=kernel", "split=4 reduce=cluster"]
+STREAMS = ["tile=128x256x64 stream_k=1", "tile=128x256x64 cluster=2x1 stream_k=66", "stream_k=1"]
+STAGINGS = ["staging=2x128 stages=3", "staging=1x128 stages=4"]
 
 TECHNIQUES = {
     "repack": [
@@ -90,13 +93,17 @@ TECHNIQUES = {
     "dependent_launch": [Comparison("1024x1024x1024", "", switch("dependent_launch"))],
     "l2_prefetch": [Comparison(DECODE, "", switch("l2_prefetch"))],
     "evict_first": [
-        Comparison(DECODE, "", switch("evict_first")),
+        Comparison(DECODE, "", each("evict_first", "off", "a")),
         Comparison(SHORT_K, "", switch("evict_results")),
     ],
     "fast_math": [Comparison("16384x3072x768:bias_gelu", "", switch("fast_math"))],
     "pingpong": [Comparison(SHORT_K, None, switch("pingpong"))],
     "swap": [Comparison(DECODE, None, switch("swap"))],
     "split": [Comparison("256x256x65536", None, each("split", 1, 8, 32))],
+    "reduce": [Comparison("16x768x3072", None, REDUCTIONS)],
+    "stream_k": [Comparison("2304x2304x4096", None, STREAMS)],
+    "trim": [Comparison("136x7168x2048", "tile=128x112x64", switch("trim"))],
+    "staging": [Comparison("3000x3000x3000", "tile=192x192x64", STAGINGS)],
     "pad": [Comparison("4095x4095x4095", None, each("pad", "off", "ab"))],
 }
 

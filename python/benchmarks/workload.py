@@ -89,7 +89,7 @@ def compute_reference(case: Case, operands: Operands) -> torch.Tensor:
 
 
 class Workload:
-    """Sets of operands whose inputs together exceed three times the L2."""
+    """Sets of operands whose inputs together exceed the L2 many times."""
 
     def __init__(self, case: Case) -> None:
         torch.cuda.empty_cache()  # The pools of earlier graphs are not reused.

@@ -22,7 +22,7 @@ def each_gpu_runs_its_own_arrays_from_any_thread():
     def multiply(gpu):
         a, b = cupy.asarray(A, gpu), cupy.asarray(B, gpu)
         # It needs a workspace, and more shared memory than a kernel gets without asking.
-        result = tilegemm.matmul(a, b, config="tile=64x64x64 stages=4 split=2")
+        result = tilegemm.matmul(a, b, config="tile=64x64x64 stages=4 split=2 reduce=kernel")
         assert result.device.id == cupy.stream_requests[-1] == gpu
         np.testing.assert_array_equal(result.get(), A @ B)
 

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 from numpy.lib.stride_tricks import as_strided
 
-from tilegemm._product import MAX_SIZE, Product, describe_matrix, get_result_shape
+from tilegemm._problem import describe_matrix
+from tilegemm._product import MAX_SIZE, Product, get_result_shape
 from tilegemm._source import write_source
 from tilegemm._views import View
 
@@ -23,7 +24,7 @@ def simplify(a, b, out=None, **inputs):
 
 def describe(matrix):
     operand = describe_matrix(matrix)
-    return operand.contiguousDim, operand.alignment, operand.sizeAlignment
+    return operand.contiguous_dim, operand.alignment, operand.size_alignment
 
 
 @pytest.mark.parametrize(

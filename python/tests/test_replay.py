@@ -72,7 +72,7 @@ def test_replay_takes_new_addresses_numbers_and_streams(gpu):
 
 
 def test_replay_makes_a_result_and_a_workspace(gpu):
-    results = [tilegemm.matmul(A, B, config=f"{SMALL} split=2") for _ in range(2)]
+    results = [tilegemm.matmul(A, B, config=f"{SMALL} split=2 reduce=kernel") for _ in range(2)]
     assert were_replayed(gpu) == [False, True]
     for result, (words, workspace, _, _) in zip(results, gpu.calls, strict=True):
         assert (result.shape, result.dtype) == ((16, 32), torch.float16)

@@ -39,7 +39,7 @@ def count_launches(function, *arguments, **options):
 def test_file_decides_for_its_problem_unless_the_caller_does(tmp_path):
     """A split takes a second launch."""
     file = tmp_path / "my configs: 1"
-    file.write_text(f"tilegemm tuning 1\n{KEY}: split=2\n")
+    file.write_text(f"tilegemm tuning 1\n{KEY}: split=2 reduce=kernel\n")
     tilegemm.use_tuning(file.name)
     assert count_launches(tilegemm.matmul, A, B) == 2
     assert count_launches(tilegemm.compile(SOURCE), A, B) == 2
@@ -51,7 +51,7 @@ def test_plans_and_programs_follow_the_file_in_use(tmp_path):
     file = tmp_path / "file"
     with tilegemm.Simulator(sms=2) as simulator:
         for split in (2, 1):
-            save_entry(file, KEY, f"split={split}", "")
+            save_entry(file, KEY, f"split={split} reduce=kernel", "")
             tilegemm.use_tuning(file)
             tilegemm.matmul(A, B)
             tilegemm.compile(SOURCE)(A, B)

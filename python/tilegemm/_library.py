@@ -134,6 +134,7 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "tgGetWorkspaceSize": (c_int32, c_void_p, c_void_p, c_void_p, c_size_t, c_void_p),
     "tgInvoke": (c_int32, c_void_p, c_void_p, c_void_p, c_size_t, c_void_p, c_size_t, c_void_p),
     "tgRankConfigs": (c_int32, c_void_p, c_char_p, c_char_p, c_size_t, c_void_p),
+    "tgEstimateConfig": (c_int32, c_void_p, c_char_p, c_void_p),
     "tgFindTunedConfig": (c_int32, c_void_p, c_char_p, c_char_p, c_char_p, c_void_p, c_void_p),
 }
 

@@ -1,15 +1,10 @@
 """From the views that `matmul` is given to the simplest product that does the same."""
 
-import math
-import os
 from collections.abc import Mapping
-from ctypes import byref, c_char_p
 from dataclasses import dataclass
 from itertools import zip_longest
-from pathlib import Path
 from typing import NamedTuple
 
-from ._library import TgOperand, TgProblem, check, encode, library
 from ._views import VECTOR_BYTES, Shape, View
 
 # kMaxSize of Problem.h.
@@ -125,20 +120,6 @@ def find_unit_dim(matrix: View) -> int | None:
     return next((dim for dim in (COLUMN, ROW) if matrix.strides[dim] == 1), None)
 
 
-def describe_matrix(matrix: View) -> TgOperand:
-    size, unit = matrix.element.size, find_unit_dim(matrix)
-    if unit is None:
-        return TgOperand(size, 1, size, size)
-    others = list(matrix.strides)
-    del others[unit]
-    return TgOperand(
-        size,
-        unit == COLUMN,
-        math.gcd(VECTOR_BYTES, matrix.phase, *(size * stride for stride in others)),
-        math.gcd(VECTOR_BYTES, size * matrix.shape[unit]),
-    )
-
-
 @dataclass(frozen=True)
 class Product:
     """out = activation(a @ b * scale_a * scale_b + bias), with the same batch in all matrices."""
@@ -166,36 +147,3 @@ class Product:
     @property
     def arguments(self) -> dict[str, View | None]:
         return {"a": self.a, "b": self.b, **self.inputs, "out": self.out}
-
-    def _describe(self) -> TgProblem:
-        inputs = [input for input in self.inputs.values() if input and find_unit_dim(input)]
-        operands = [describe_matrix(matrix) for matrix in (self.a, self.b, *inputs, self.out)]
-        return TgProblem(
-            batch=math.prod(self.batch),
-            m=self.out.shape[ROW],
-            n=self.out.shape[COLUMN],
-            k=self.a.shape[COLUMN],
-            element=self.a.element.signless.encode(),
-            operands=(TgOperand * len(operands))(*operands),
-            numBatchDims=len(self.batch),
-            numB=1,
-            numInputs=len(inputs),
-            numResults=1,
-        )
-
-    def rank_configs(self, arch: str | None, request: str | None, limit: int) -> list[str]:
-        """Complete configs that keep the settings of `request`, the fastest first."""
-        texts, configs = (encode("arch", arch), encode("config", request)), c_char_p()
-        check(library().tgRankConfigs(byref(self._describe()), *texts, limit, byref(configs)))
-        return (configs.value or b"").decode().splitlines()
-
-    def find_tuned(
-        self, arch: str | None, request: str | None, file: Path | None
-    ) -> tuple[str, str]:
-        """The key in a tuning file, and the file's config if it suits `request`, or else that."""
-        texts = (encode("arch", arch), encode("config", request), file and os.fsencode(file))
-        key, config = c_char_p(), c_char_p()
-        check(
-            library().tgFindTunedConfig(byref(self._describe()), *texts, byref(key), byref(config))
-        )
-        return (key.value or b"").decode(), (config.value or b"").decode()

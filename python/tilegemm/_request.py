@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from . import _tuning_file
 from ._backend import Backend, find_backend
 from ._library import Error, encode
+from ._problem import Problem
 from ._product import MAX_SIZE, Product, get_result_shape
 from ._program import Call, find_setting, get_program
 from ._source import ACTIVATIONS, write_source
@@ -148,27 +149,30 @@ class Request:
         if arguments.is_linear:
             views["b"] = b.transpose()
         self.product = Product.simplify({**views, "out": self.result}, arguments.activation)
+        self._problem = Problem.describe(self.product)
 
         self._config = config
         if arguments.allow_tf32 and a.dtype == "float32" and not find_setting(config, "precision"):
             self._config = f"{config or ''} precision=tf32"
 
     def rank_configs(self, limit: int) -> list[str]:
-        """By the cost model alone."""
-        return self._rank(self._config, limit)
+        """By the cost model alone. The first is what a call takes if it is not tuned."""
+        first = self._choose(self._config)
+        others = self._problem.rank_configs(self._arch, self._config, limit) if limit > 1 else []
+        return list(dict.fromkeys([first, *others]))[:limit]
 
-    def _rank(self, request: str | None, limit: int) -> list[str]:
+    def _choose(self, request: str | None) -> str:
         try:
-            return self.product.rank_configs(self._arch, request, limit)
+            return self._problem.choose_config(self._arch, request)
         except Error as error:
             raise Error(f"config '{request or ''}' cannot be used: {error}") from None
 
     def find_tuned(self, file: Path | None) -> tuple[str, str]:
-        return self.product.find_tuned(self._arch, self._config, file)
+        return self._problem.find_tuned(self._arch, self._config, file)
 
     def choose_config(self) -> str:
         tuning = _tuning_file.in_use
-        return self._rank(self.find_tuned(tuning.path)[1] if tuning else self._config, 1)[0]
+        return self._choose(self.find_tuned(tuning.path)[1] if tuning else self._config)
 
     def make_call(self, config: str) -> Call:
         program = get_program(write_source(self.product).encode(), config=config)

@@ -5,6 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from ._problem import Problem
 from ._product import Product
 from ._views import View
 
@@ -24,7 +25,8 @@ in_use: TuningFile | None = None
 def check_file(path: Path) -> None:
     """Any look-up reads the whole file."""
     vector, scalar = View.packed("float16", (1,)), View.packed("float16", ())
-    Product.simplify({"a": vector, "b": vector, "out": scalar}, None).find_tuned(None, None, path)
+    product = Product.simplify({"a": vector, "b": vector, "out": scalar}, None)
+    Problem.describe(product).find_tuned(None, None, path)
 
 
 def use_tuning(file: str | os.PathLike[str] | None) -> None:

@@ -30,7 +30,14 @@ PATHS = {
 # Each of these changes what happens around the loop.
 PATHS |= {
     setting.split("=")[0]: f"{PATHS['tma-wgmma']} {setting}"
-    for setting in ("pingpong=on", "split=3", "swap=on", "pad=ab")
+    for setting in (
+        "pingpong=on",
+        "split=3 reduce=kernel",
+        "reduce=cluster split=3",
+        "stream_k=5",
+        "swap=on",
+        "pad=ab",
+    )
 }
 
 

@@ -60,6 +60,7 @@ MUTATIONS = [
     removal("cp.async.wait_all", {UNWAITED}),
     removal("mbarrier.init", {MISUSE}),
     removal("mbarrier.arrive", {DEADLOCK}),
+    removal("mbarrier.complete_tx", {DEADLOCK}),
     Mutation(
         "no mbarrier wait", WAIT + r"([^,]+),[^;]*", r"mov.pred \1, 1", OUT_OF_STEP - {DEADLOCK}
     ),

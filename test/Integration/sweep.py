@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from harness import BF16, E4M3, E5M2, F16, F32, I8, I32, LAYOUTS, U8, Storage
 
 import tilegemm
+from tilegemm import _problem
 from tilegemm._product import Product
 from tilegemm._views import View
 
@@ -31,11 +32,15 @@ OTHER_SETTINGS = {
     "epilogue": ["direct", "shuffle", "shared"],
     "cluster": ["1x1", "1x1", "1x1", "2x1", "1x2"],
     "split": ["1"] * 6 + ["2", "3"],
+    "reduce": ["kernel", "cluster"],
+    "stream_k": ["1"] * 6 + ["2", "5"],
+    "staging": ["2x128", "1x128", "3x64", "1x32"],
     "swap": ["off"] * 4 + ["on"],
     "pad": ["off"] * 20 + ["a", "b", "ab"],
     "pingpong": SWITCH,
     "l2_prefetch": SWITCH,
-    "evict_first": SWITCH,
+    "evict_first": ["off", "a", "b", "ab"],
+    "trim": ["on", "on", "off"],
     "evict_results": SWITCH,
     "shared": ["swizzled", "padded"],
     "specialize": ["on", "on", "off"],
@@ -117,7 +122,7 @@ class Problem:
         inputs = {"bias": out} if self.form == "accumulate" else {}
         product = Product.simplify({"a": a, "b": b, **inputs, "out": out}, None)
         try:
-            return product.rank_configs(None, request, 1)[0]
+            return _problem.Problem.describe(product).rank_configs(None, request, 1)[0]
         except tilegemm.Error:
             return None
 

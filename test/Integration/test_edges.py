@@ -81,7 +81,16 @@ def test_tails_are_filled_with_zeros(machine, path):
 
 @pytest.mark.parametrize("dtype", [F16, F32], ids=str)
 @pytest.mark.parametrize(
-    "config", [None, "epilogue=shuffle", "epilogue=shared", "split=2", "swap=on"]
+    "config",
+    [
+        None,
+        "epilogue=shuffle",
+        "epilogue=shared",
+        "split=2 reduce=kernel",
+        "split=2 reduce=cluster",
+        "stream_k=3",
+        "swap=on",
+    ],
 )
 def test_columns_after_the_result_stay_untouched(machine, config, dtype):
     out = Storage(pitch=512).poisoned((24, 470), dtype)
@@ -191,3 +200,13 @@ def test_offsets_past_31_bits(gpu, large):
     assert not out[:-1].any().item()
     del a, b, out
     torch.cuda.empty_cache()
+
+
+@pytest.mark.parametrize("cluster", ["1x1", "2x1", "1x2"])
+@pytest.mark.parametrize("missing", [1, 31, 32, 33, 63])
+def test_rows_that_tma_leaves_out(machine, missing, cluster):
+    """K takes the ring round several times, and a block's earlier tiles leave their data in it."""
+    machine.target("sm_90a", sms=2)
+    a, b = make_factors(192 - missing, 128 - missing, 232, **get_storages("nt"))
+    config = f"{PATHS['tma-wgmma']} stages=2 split=1 cluster={cluster} trim=on"
+    check_matmul(machine, a, b, config=config)

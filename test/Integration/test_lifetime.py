@@ -51,7 +51,11 @@ def test_calls_leak_nothing(gpu, needs_gradient):
     torch = gpu.torch
     a, b = (torch.ones(shape, device="cuda").half() for shape in ((64, 512), (512, 64)))
     a.requires_grad_(needs_gradient)
-    check_for_leaks(torch, lambda: tilegemm.matmul(a, b, activation="relu", config="split=2"), 2000)
+    check_for_leaks(
+        torch,
+        lambda: tilegemm.matmul(a, b, activation="relu", config="split=2 reduce=kernel"),
+        2000,
+    )
 
 
 def test_calls_with_ever_new_shapes_leak_nothing(gpu):

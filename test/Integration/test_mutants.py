@@ -24,6 +24,9 @@ UNUSED_RING = ["no cp.async.wait_group", "cp.async.wait_group + 1"]
 # last. The k loop's last barrier comes after all reads of those stages. Each thread overwrites only
 # what it copied itself, and it has drained its copies.
 RING_RUNS_ON = ["no bar.sync"]
+# A block with a single tile acquires no stage after its k loop, and the cluster's sum has a barrier
+# of its own.
+LAST_RELEASE = ["no mbarrier.arrive"]
 
 # These leave the compiler one variant to make, and no choice that changes its synchronisation.
 DEFAULTS = "align=16x16x16 cluster=1x1 split=1 swap=off pad=off pingpong=off persistent=off"
@@ -42,6 +45,8 @@ KERNELS = [
     ("tma-wgmma", "stages=3 specialize=off persistent=on epilogue=direct cluster=1x2", []),
     ("tma-wgmma", "stages=3 pingpong=on persistent=on l2_prefetch=on cluster=2x1", []),
     ("tma-wgmma", "stages=2 split=3 persistent=on epilogue=direct cluster=2x1", []),
+    ("tma-wgmma", "stages=2 split=2 reduce=cluster epilogue=direct", LAST_RELEASE),
+    ("tma-wgmma", "stages=2 stream_k=3 persistent=on epilogue=direct", LOCAL_BARRIERS),
     ("cp_async-mma_sync", "stages=2 split=2 persistent=on epilogue=shared", []),
 ]
 

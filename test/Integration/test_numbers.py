@@ -101,7 +101,9 @@ def test_conversion_to_e4m3_saturates(machine):
     assert_same_bits(result, expected)
 
 
-@pytest.mark.parametrize("config", [None, "split=1", "mma=mma_sync split=1"])
+@pytest.mark.parametrize(
+    "config", [None, "split=1", "mma=mma_sync split=1", "split=2 reduce=cluster", "stream_k=3"]
+)
 def test_long_fp8_sum_moves_to_f32_often_enough(machine, config):
     size = machine.choose(sim=16, gpu=256)
     a, b = np.full((size, 8192), 1 / 32, E5M2), np.full((size, 8192), 3, E5M2).T

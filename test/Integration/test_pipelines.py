@@ -22,7 +22,7 @@ import tilegemm
 
 RINGS = [
     *((path, "stages=2") for path in PATHS if path.startswith("registers")),
-    *((path, "stages=3") for path in ("pingpong", "split", "swap", "pad")),
+    *((path, "stages=3") for path in ("pingpong", "split", "reduce", "stream_k", "swap", "pad")),
     *(
         (path, f"stages={stages}{extra}")
         for path, extra in [
@@ -54,7 +54,7 @@ def test_tail_of_long_rows(machine, path):
 
 
 @pytest.mark.parametrize(
-    "path", ["cp_async-mma_sync", "cp_async-wgmma", "tma-wgmma", "pingpong", "split"]
+    "path", ["cp_async-mma_sync", "cp_async-wgmma", "tma-wgmma", "pingpong", "split", "stream_k"]
 )
 def test_persistent_block_whose_k_tiles_do_not_divide_by_the_stages(machine, path):
     config = f"{use_path(machine, path)} stages=3 persistent=on"
@@ -72,6 +72,8 @@ def test_persistent_block_whose_k_tiles_do_not_divide_by_the_stages(machine, pat
         "cluster=1x1,band=3",
         "cluster=2x1,band=2,pingpong=on",
         "cluster=1x2,band=2,split=2",
+        "cluster=1x2,band=2,stream_k=7",
+        "band=2,split=2,reduce=cluster",
     ],
 )
 def test_odd_tiles_and_partial_bands_are_written_once(machine, settings):

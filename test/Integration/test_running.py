@@ -19,6 +19,7 @@ from harness import (
 )
 
 import tilegemm
+from tilegemm import _program
 from tilegemm._request import Request
 
 
@@ -81,7 +82,13 @@ def test_product_reads_the_one_before(machine):
 
 
 # Shapes and configs. All but the first go through a workspace.
-CALLS = [((520, 392, 264), None), ((128, 128, 16384), "split=8"), ((520, 391, 263), "pad=ab")]
+CALLS = [
+    ((520, 392, 264), None),
+    ((128, 128, 16384), "split=8"),
+    ((520, 391, 263), "pad=ab"),
+    ((128, 128, 4096), "split=4 reduce=cluster"),
+    ((520, 392, 2048), "stream_k=132"),
+]
 
 
 def make_inputs(shape, seed):
@@ -132,17 +139,31 @@ def test_two_streams_at_once(gpu, shape, config):
             assert_same_bits(gpu.download(product), expected)
 
 
-def test_split_gives_the_same_bits_every_time(machine):
+@pytest.mark.parametrize(
+    "config", ["arch=sm_80 split=7", "arch=sm_90a split=4 reduce=cluster", "arch=sm_90a stream_k=7"]
+)
+def test_split_gives_the_same_bits_every_time(machine, config):
     """These sums are not exact, so their order shows."""
     m, n, k = machine.choose(sim=(40, 24, 1024), gpu=(256, 256, 32768))
     random = np.random.default_rng(0)
     a, b = (random.standard_normal(shape).astype(F16) for shape in ((m, k), (k, n)))
     results = []
     for seed in range(machine.choose(sim=3, gpu=20)):
-        machine.target("sm_80", seed=seed)
-        results.append(machine.call(tilegemm.matmul, a, b, out_dtype=F32, config="split=7"))
+        machine.target(config.split()[0].removeprefix("arch="), seed=seed)
+        results.append(machine.call(tilegemm.matmul, a, b, out_dtype=F32, config=config))
         assert_same_bits(results[-1], results[0])
     np.testing.assert_allclose(results[0], multiply(a, b), atol=k * 1e-6)
+
+
+def test_every_batch_size_shares_a_few_kernels(gpu):
+    x, weight = integers((4096, 768), F16, seed=1), integers((2304, 768), F16, seed=2)
+    expected = gpu.upload(multiply(x, weight.T).astype(F16))
+    x, weight = gpu.upload(x), gpu.upload(weight)
+    before, wrong = len(_program._programs), 0
+    for m in range(1, 4097):
+        wrong += (tilegemm.linear(x[:m], weight) != expected[:m]).sum()
+    assert wrong.item() == 0
+    assert len(_program._programs) - before <= 24
 
 
 def test_second_gpu(gpu):

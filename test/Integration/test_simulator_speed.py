@@ -13,7 +13,7 @@ def time_product(sim, m, n, k):
     times = []
     for _ in range(2):
         start = time.process_time()
-        sim.call(tilegemm.matmul, a, b, config="tile=128x128x64")
+        sim.call(tilegemm.matmul, a, b, config="tile=128x128x64 cluster=1x1 split=1")
         times.append(time.process_time() - start)
     return min(times)
 

@@ -60,6 +60,22 @@ AROUND_THE_LOOP = [
     *combine([HOPPER], each("pad", "a", "b", "ab")),
     *combine([HOPPER], each("specialize", "on", "off"), ["l2_prefetch=on"]),
 ]
+CLUSTER_SUMS = [
+    *combine([f"{HOPPER} reduce=cluster"], each("split", 2, 3, 8), each("warps", "4x1", "8x1")),
+    *combine(
+        ["copy=tma reduce=cluster split=2"],
+        ["mma=ffma", "mma=mma_sync", "specialize=off", "swap=on", "form=accumulate", "pad=ab"],
+    ),
+    *combine([f"{HOPPER} reduce=cluster split=4 stages=1"], each("type", "e4m3", "i8_u8")),
+]
+STREAMS = [
+    *combine(each("mma", *ATOMS), each("stream_k", 4, 7)),
+    *combine(
+        [f"{HOPPER} stream_k=5"],
+        ["pingpong=on", "cluster=2x1", "swap=on", "form=accumulate", "pad=ab", "type=u8_i8"],
+    ),
+    f"{HOPPER} stream_k=132 l2_prefetch=on",
+]
 EPILOGUES = [
     *combine(each("mma", *ATOMS), each("epilogue", "direct", "shuffle", "shared")),
     *combine([f"{HOPPER} epilogue=shared form=tensors"], each("out", "f16", "bf16", "f32")),
@@ -95,7 +111,7 @@ TARGETS = [
     "arch=sm_100 copy=tma cluster=2x1",
 ]
 CASES = PAIRINGS + TYPES_AND_LAYOUTS + NARROW_TYPES + AROUND_THE_LOOP + EPILOGUES
-CASES += SCHEDULES + TILES + TARGETS
+CASES += CLUSTER_SUMS + STREAMS + SCHEDULES + TILES + TARGETS
 
 
 def run(machine, problem, config, depth=None):
@@ -135,6 +151,8 @@ def draw_for(machine, case, seed):
     problem, config = draw(case, seed)
     settings = parse_settings(config)
     cluster = math.prod(parse_numbers(settings["cluster"]))
+    if settings["reduce"] == "cluster":
+        cluster *= int(settings["split"])
     machine.target(settings["arch"], sms=max(2, cluster), seed=seed)
     return problem, config
 

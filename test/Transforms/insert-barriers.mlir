@@ -251,4 +251,34 @@ gpu.module @kernels {
     %f = tilegemm.load %a[%i, %i] : memref<?x?xf16> -> !rows
     gpu.return
   }
+
+  // The first role waits in any case, and the producer just before it copies.
+  // A closed ring needs no barrier at the exit.
+  // CHECK-LABEL: @roles_wait
+  // CHECK:      tilegemm.barrier cluster relaxed
+  // CHECK-NEXT: tilegemm.specialize
+  // CHECK-NEXT:   tilegemm.grid_wait
+  // CHECK-NEXT:   tilegemm.grid_signal
+  // CHECK-NEXT:   tilegemm.load
+  // CHECK:        scf.for
+  // CHECK-NEXT:     tilegemm.acquire
+  // CHECK-NEXT:     tilegemm.grid_wait
+  // CHECK-NEXT:     tilegemm.tma_load
+  gpu.func @roles_wait(%a: memref<?x?xf16>, %map: !map, %i: i32, %n: i32) kernel attributes {
+      known_block_size = array<i32: 64, 1, 1>, known_cluster_size = array<i32: 2, 1, 1>} {
+    %ring = tilegemm.alloc : !cluster_ring
+    tilegemm.specialize warps = [1, 1] {
+      %f = tilegemm.load %a[%i, %i] : memref<?x?xf16> -> !row
+    }, {
+      %start = tilegemm.cursor
+      %end = scf.for %k = %i to %n step %i iter_args(%at = %start) -> !tilegemm.cursor : i32 {
+        %empty = tilegemm.acquire %ring[%at] : !cluster_ring
+        tilegemm.tma_load %map[%i, %k] to %empty in %ring[%at] : !map to !tile in !cluster_ring
+        %next = tilegemm.advance %ring[%at] : !cluster_ring
+        scf.yield %next : !tilegemm.cursor
+      }
+      tilegemm.close %ring[%end] : !cluster_ring
+    }
+    gpu.return
+  }
 }

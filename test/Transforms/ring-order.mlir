@@ -295,3 +295,45 @@ gpu.module @kernels {
     gpu.return
   }
 }
+
+// -----
+
+// Closing would wait for a release that never comes.
+!tile = !tilegemm.shared<8x64xf16>
+!ring = !tilegemm.ring<2 x [!tile]>
+gpu.module @kernels {
+  gpu.func @k(%a: memref<?x?xf16>, %i: i32) attributes {
+      known_block_size = array<i32: 32, 1, 1>, tilegemm.config = #tilegemm.config<"copy=tma">} {
+    %ring = tilegemm.alloc : !ring
+    %at = tilegemm.cursor
+    %empty = tilegemm.acquire %ring[%at] : !ring
+    tilegemm.copy %a[%i, %i] to %empty : memref<?x?xf16> to !tile
+    tilegemm.commit %ring[%at] : !ring
+    %full = tilegemm.wait %ring[%at] : !ring
+    %next = tilegemm.advance %ring[%at] : !ring
+    // expected-error @below {{ends a ring with a stage in use; release it first}}
+    tilegemm.close %ring[%next] : !ring
+    gpu.return
+  }
+}
+
+// -----
+
+// Closing would not wait for the last release.
+!tile = !tilegemm.shared<8x64xf16>
+!ring = !tilegemm.ring<2 x [!tile]>
+gpu.module @kernels {
+  gpu.func @k(%a: memref<?x?xf16>, %i: i32) attributes {
+      known_block_size = array<i32: 32, 1, 1>, tilegemm.config = #tilegemm.config<"copy=tma">} {
+    %ring = tilegemm.alloc : !ring
+    %at = tilegemm.cursor
+    %empty = tilegemm.acquire %ring[%at] : !ring
+    tilegemm.copy %a[%i, %i] to %empty : memref<?x?xf16> to !tile
+    tilegemm.commit %ring[%at] : !ring
+    %full = tilegemm.wait %ring[%at] : !ring
+    tilegemm.release %ring[%at] : !ring
+    // expected-error @below {{is given position 0 where 1 is next}}
+    tilegemm.close %ring[%at] : !ring
+    gpu.return
+  }
+}

@@ -98,8 +98,44 @@ func.func @main(%a: !in, %b: !in, %c: !out, %scale: f32) {
 // RUN: %{tile} | FileCheck %s --check-prefix=SPLIT
 // SPLIT:     %[[PARTIAL:.*]] = memref.reinterpret_cast {{.*}} memref<?xf32>
 // SPLIT:     tilegemm.launch @gemm::@gemm blocks(%{{.*}}) args(%arg0, %arg1, %[[PARTIAL]] :
-// SPLIT:     tilegemm.launch @reduce::@reduce blocks(%{{.*}}) args(%[[PARTIAL]], %arg2, %arg3, %arg2 :
+// SPLIT:     tilegemm.launch @reduce::@reduce blocks(%{{.*}}) args(%[[PARTIAL]], %arg2, %arg3, %arg2, %{{.*}} :
 // SPLIT:     gpu.func @gemm
 // SPLIT-NOT:   arith.mulf
 // SPLIT:     gpu.func @reduce
 // SPLIT:       arith.mulf
+
+// In a cluster the sums need no memory, and only their owners store them.
+// REDEFINE: %{config} = tile=64x16x32 copy=tma split=3 reduce=cluster
+// RUN: %{tile} | FileCheck %s --check-prefix=CLUSTER-SUM --implicit-check-not=memref.alloc
+// CLUSTER-SUM: gpu.func @gemm{{.*}} known_cluster_size = array<i32: 3, 1, 1>
+// CLUSTER-SUM:   %[[OWNED:.*]], %[[SUM:.*]] = tilegemm.cluster_sum
+// CLUSTER-SUM:   scf.if %[[OWNED]]
+// CLUSTER-SUM:     tilegemm.slice %[[SUM]]
+// CLUSTER-SUM:     arith.mulf
+
+// With stream-K, both kernels have the epilogue.
+// REDEFINE: %{config} = %{sync} stream_k=5
+// RUN: %{tile} | FileCheck %s --check-prefix=STREAM
+// STREAM: %[[PARTIAL:.*]] = memref.reinterpret_cast {{.*}} memref<?xf32>
+// STREAM: tilegemm.launch @gemm::@gemm {{.*}} persistent args({{.*}}, %arg2, %[[PARTIAL]] :
+// STREAM: tilegemm.launch @reduce::@reduce blocks(%{{.*}}) args(%[[PARTIAL]],
+// STREAM: gpu.func @gemm
+// STREAM:   scf.if
+// STREAM:     arith.mulf
+// STREAM:   } else {
+// STREAM-NEXT: tilegemm.store %{{.*}} to %arg5
+// STREAM: gpu.func @reduce
+// STREAM:   scf.for
+// STREAM:   arith.mulf
+
+// A block that multicasts waits for its last releases.
+// REDEFINE: %{config} = tile=64x16x32 copy=tma cluster=2x1
+// RUN: %{tile} | FileCheck %s --check-prefix=CLOSE
+// CLOSE:      %[[END:.*]] = scf.for
+// CLOSE:      tilegemm.close %{{.*}}[%[[END]]]
+// CLOSE-NEXT: gpu.return
+
+// Helper kernels keep what the config says about numbers.
+// REDEFINE: %{config} = tile=32x16x32 copy=cp_async mma=mma_sync split=3 fast_math=off
+// RUN: %{tile} | FileCheck %s --check-prefix=EXACT
+// EXACT: gpu.func @reduce{{.*}}fast_math=off

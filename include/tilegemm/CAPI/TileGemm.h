@@ -217,6 +217,11 @@ typedef struct TgProblem {
 TgStatus tgRankConfigs(const TgProblem *problem, const char *arch,
                        const char *request, size_t limit, const char **configs);
 
+/* Gives the time that the cost model expects of a complete `config`. It serves
+   to compare configs for one problem, and its unit may change. */
+TgStatus tgEstimateConfig(const TgProblem *problem, const char *config,
+                          double *cost);
+
 /* Gives the `key` that names the problem in a tuning file. Gives as `refined`
    the config that the file at `tuning` has for it, if that keeps every setting
    of `request`, and else `request`. Both are valid until this thread's next

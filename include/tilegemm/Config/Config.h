@@ -15,12 +15,18 @@ enum class CopyMode { Registers, CpAsync, Tma };
 enum class MmaKind { Ffma, MmaSync, Wgmma };
 enum class EpilogueMode { Direct, Shuffle, Shared };
 enum class Precision { Full, Tf32 };
+enum class ReduceMode { Kernel, Cluster };
 enum class SharedMode { Swizzled, Padded };
 /// A bit for each operand.
 enum class OperandSet { None, A, B, Both };
 
 inline bool contains(OperandSet set, OperandSet operand) {
   return static_cast<int>(set) & static_cast<int>(operand);
+}
+
+/// Factor 0 is A, and the others are each B.
+inline bool containsFactor(OperandSet set, int factor) {
+  return contains(set, factor ? OperandSet::B : OperandSet::A);
 }
 
 constexpr int kMaxStages = 32;
@@ -66,15 +72,20 @@ struct Config {
   Setting<Precision> precision{Precision::Full};
   Setting<bool> fastMath{true};
   Setting<EpilogueMode> epilogue{EpilogueMode::Direct};
+  /// A warp's buffers for each result, and the bytes in a row of one.
+  Setting<Pair> staging{{2, 128}};
   /// Bytes that the kernel may assume of A, B and the results.
   Setting<Triple> align{{1, 1, 1}};
   Setting<Pair> cluster{{1, 1}};
   Setting<int> split{1};
+  Setting<ReduceMode> reduce{ReduceMode::Kernel};
+  Setting<int> streamK{1};
   Setting<bool> swap{false};
   Setting<OperandSet> pad{OperandSet::None};
   Setting<SharedMode> shared{SharedMode::Swizzled};
   Setting<bool> specialize{true};
   Setting<bool> pingpong{false};
+  Setting<bool> trim{true};
   Setting<bool> repack{true};
   Setting<bool> prefetch{false};
   Setting<bool> interleave{true};
@@ -84,7 +95,7 @@ struct Config {
   Setting<int> band{8};
   Setting<bool> dependentLaunch{true};
   Setting<bool> l2Prefetch{false};
-  Setting<bool> evictFirst{false};
+  Setting<OperandSet> evictFirst{OperandSet::None};
   Setting<bool> evictResults{false};
 
   /// Reads words such as "tile=128x128x32 stages=2".
@@ -96,7 +107,15 @@ struct Config {
 
   const Gpu &getGpu() const { return tilegemm::getGpu(arch); }
   int getNumWarps() const { return warps[0] * warps[1]; }
-  int getClusterSize() const { return cluster[0] * cluster[1]; }
+  bool splitsInCluster() const {
+    return split > 1 && reduce == ReduceMode::Cluster;
+  }
+  bool splitsInMemory() const { return split > 1 && !splitsInCluster(); }
+  /// How many tiles a cluster takes at a time.
+  int getNumSharers() const { return cluster[0] * cluster[1]; }
+  int getClusterSize() const {
+    return getNumSharers() * (splitsInCluster() ? *split : 1);
+  }
   /// Whether a producer warp of its own makes the copies.
   bool isSpecialized() const { return copy == CopyMode::Tma && specialize; }
   /// Each has `warps`, and tiles of its own.

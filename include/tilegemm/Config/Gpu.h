@@ -13,6 +13,7 @@ enum class Arch { Sm75, Sm80, Sm86, Sm89, Sm90a, Sm100, Sm120 };
 
 constexpr int kRegistersPerSM = 65536;
 constexpr int kMaxRegistersPerThread = 255;
+constexpr int kMaxClusterSize = 8;
 constexpr int kMaxWarpsPerBlock = 32;
 constexpr int kWarpsPerWarpgroup = 4;
 

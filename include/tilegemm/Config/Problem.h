@@ -49,7 +49,8 @@ struct Problem {
   std::vector<Operand> results;
 
   bool isStatic() const {
-    return m != kUnknownSize && n != kUnknownSize && k != kUnknownSize;
+    return batch != kUnknownSize && m != kUnknownSize && n != kUnknownSize &&
+           k != kUnknownSize;
   }
 };
 

@@ -65,6 +65,10 @@ struct RegisterBudget {
 
 RegisterBudget getRegisterBudget(const Config &config, int warpsPerGroup);
 
+/// What a block receives when a cluster adds up its warps' sums, which are
+/// `registers` a thread.
+int64_t getInboxBytes(int numWarps, int numBlocks, int64_t registers);
+
 } // namespace tilegemm
 
 #endif // TILEGEMM_CONFIG_TILEPLAN_H

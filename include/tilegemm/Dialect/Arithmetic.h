@@ -42,6 +42,7 @@ public:
   Int operator<<(Rhs rhs) const { return apply<arith::ShLIOp>(rhs); }
   Int operator>>(Rhs rhs) const { return apply<arith::ShRUIOp>(rhs); }
   Int min(Rhs rhs) const { return apply<arith::MinUIOp>(rhs); }
+  Int max(Rhs rhs) const { return apply<arith::MaxUIOp>(rhs); }
   Int ceilDiv(int64_t divisor) const {
     return (*this + (divisor - 1)) / divisor;
   }

@@ -33,16 +33,18 @@ def TileGemm_TensorMapOp : TileGemm_Op<"tensor_map", [NoMemoryEffect]> {
     multiples of 16 bytes, unless their dimension has size 1. An empty matrix
     gives a map that nothing may be copied through.
 
-    With `tf32`, loads round f32 elements to tf32.
+    With `tf32`, loads round f32 elements to tf32. With `last`, the box has only
+    the rows that the matrix has in its last box; see `tma_load`.
 
     ```mlir
     %map = tilegemm.tensor_map %a : memref<?x?xf16> -> !tilegemm.tensor_map<2, !box>
     ```
   }];
-  let arguments = (ins TileGemm_Matrix:$matrix, UnitAttr:$tf32);
+  let arguments = (ins TileGemm_Matrix:$matrix, UnitAttr:$tf32, UnitAttr:$last);
   let results = (outs TileGemm_TensorMap:$result);
   let assemblyFormat = [{
-    $matrix (`tf32` $tf32^)? attr-dict `:` type($matrix) `->` qualified(type($result))
+    $matrix (`tf32` $tf32^)? (`last` $last^)? attr-dict `:`
+    type($matrix) `->` qualified(type($result))
   }];
   let hasVerifier = 1;
 }

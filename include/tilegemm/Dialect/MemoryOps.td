@@ -134,7 +134,9 @@ def TileGemm_AsyncCopyOp : TileGemm_MemoryOp<"async_copy"> {
   }];
 }
 
-def TileGemm_TmaLoadOp : TileGemm_MemoryOp<"tma_load", [TileGemm_RingFromAlloc]> {
+def TileGemm_TmaLoadOp : TileGemm_MemoryOp<"tma_load", [
+    AttrSizedOperandSegments, TileGemm_RingFromAlloc,
+    OptionalTypesMatchWith<"both maps have one type", "map", "last_map", "$_self">]> {
   let summary = "A copy to shared memory by TMA";
   let description = [{
     One thread issues it, and its bytes count towards the stage's `wait`.
@@ -144,16 +146,23 @@ def TileGemm_TmaLoadOp : TileGemm_MemoryOp<"tma_load", [TileGemm_RingFromAlloc]>
     ```mlir
     tilegemm.tma_load %map[%m, %k] to %tile in %ring[%at] : !map to !shared in !ring
     ```
+
+    With `rows`, only the tile's first so many rows are loaded, and the others
+    keep what they hold. A row runs along the contiguous dimension. If the count
+    ends inside a box, that must be the matrix's last, and it goes through
+    `last_map`, a `tensor_map last`.
   }];
   let arguments = (ins Arg<TileGemm_TensorMap, "", [MemRead]>:$map,
                        Variadic<I32>:$indices,
                        Arg<TileGemm_Shared, "", [MemWrite]>:$tile,
                        TileGemm_Ring:$ring, TileGemm_Cursor:$cursor,
+                       Optional<I32>:$rows,
+                       Optional<TileGemm_TensorMap>:$last_map,
                        OptionalAttr<DenseI32ArrayAttr>:$multicast,
                        UnitAttr:$evict_first);
   let assemblyFormat = [{
     $map `[` $indices `]` `to` $tile `in` $ring `[` $cursor `]`
-    (`multicast` `=` $multicast^)? attr-dict `:`
+    (`rows` $rows^ `with` $last_map)? (`multicast` `=` $multicast^)? attr-dict `:`
     qualified(type($map)) `to` qualified(type($tile)) `in` qualified(type($ring))
   }];
 }
@@ -224,6 +233,8 @@ def TileGemm_AllocOp : TileGemm_MemoryOp<"alloc", [
     /// the last that uses it.
     int64_t getSizeInBytes();
     int64_t getBarrierBytes();
+    /// The `cluster_sum` that goes through it, or null.
+    ::mlir::Operation *getClusterSum();
   }];
 }
 

@@ -114,6 +114,48 @@ def TileGemm_DrainOp : TileGemm_Op<"drain", [TileGemm_RingFromAlloc]> {
   let hasVerifier = 1;
 }
 
+def TileGemm_CloseOp : TileGemm_RingOp<"close"> {
+  let summary = "Ends the use of a ring, once its readers are done";
+  let description = [{
+    The cursor is the one after the last `acquire`, and every stage before it
+    must get its `release`. A block that closes a multicast ring has heard from
+    all the others, so it needs no cluster barrier before it exits.
+  }];
+  let hasVerifier = 1;
+}
+
+def TileGemm_ClusterSumOp : TileGemm_Op<"cluster_sum", [
+    TileGemm_RingFromAlloc,
+    RangedTypesMatchWith<"the sums have the types of the parts", "parts", "sums",
+                         "::mlir::TypeRange($_self)">]> {
+  let summary = "Adds up the fragments of a cluster's blocks";
+  let description = [{
+    Of n blocks, the one of rank w mod n takes the part of warp w. There `owned`
+    is true, and the sums are that block's values plus those of the following
+    ranks, in turn and wrapping round. Elsewhere they are unspecified.
+
+    The parts travel through the memory of a TMA ring, which grows if it has to.
+    Its stages must all be released, and it cannot be used again.
+
+    ```mlir
+    %owned, %sum = tilegemm.cluster_sum %part through %ring : (!sum), !ring
+    ```
+  }];
+  let arguments = (ins TileGemm_Ring:$ring, Variadic<TileGemm_Fragment>:$parts);
+  let results = (outs I1:$owned, Variadic<TileGemm_Fragment>:$sums);
+  let builders = [OpBuilder<(ins "::mlir::Value":$ring, "::mlir::ValueRange":$parts), [{
+    build($_builder, $_state, $_builder.getI1Type(), parts.getTypes(), ring, parts);
+  }]>];
+  let assemblyFormat = [{
+    $parts `through` $ring attr-dict `:` `(` type($parts) `)` `,` qualified(type($ring))
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// Of each thread, for all the parts.
+    int64_t getNumRegisters();
+  }];
+}
+
 //===----------------------------------------------------------------------===//
 // Roles
 //===----------------------------------------------------------------------===//
@@ -228,12 +270,12 @@ def TileGemm_TmaStoreWaitOp : TileGemm_Op<"tma_store_wait"> {
   let assemblyFormat = "`keep` $keep attr-dict";
 }
 
-def TileGemm_GridWaitOp : TileGemm_Op<"grid_wait", [
-    HasParent<"::mlir::gpu::GPUFuncOp">]> {
+def TileGemm_GridWaitOp : TileGemm_Op<"grid_wait"> {
   let summary = "Waits for the previous kernel in the stream";
   let description = [{
     A kernel with this op is launched as a dependent, so whatever comes before
-    it overlaps the previous kernel.
+    it overlaps the previous kernel. Each thread must pass one before it accesses
+    global memory, and some thread must pass one in any case.
   }];
   let assemblyFormat = "attr-dict";
 }

@@ -43,6 +43,13 @@ void setKernelConfig(gpu::GPUFuncOp kernel, const Config &config);
 int getNumWarps(gpu::GPUFuncOp kernel);
 int getClusterSize(gpu::GPUFuncOp kernel);
 
+/// Whether `root` holds an op of type `Op`, at any depth.
+template <typename Op>
+bool holdsOp(Operation *root) {
+  return root->walk([](Op) { return WalkResult::interrupt(); })
+      .wasInterrupted();
+}
+
 /// Whether some op of type `Reader` reads tiles such as those of `ring`.
 template <typename Reader>
 bool isReadBy(TypedValue<RingType> ring) {

@@ -36,6 +36,8 @@ struct ParameterRecord {
   int32_t element;
   int32_t swizzleBytes;
   int32_t box[2];
+  /// Whether box[1] shrinks to what the matrix has in its last box.
+  int32_t isLast;
 };
 
 /// Followed in memory by a ParameterRecord for each parameter.

@@ -33,8 +33,9 @@ def TilePass : Pass<"tg-tile", "::mlir::ModuleOp"> {
   let description = [{
     The kernel is one plain K loop, with no skew, roles or barriers. Products
     that give the same kernel share it. `pad` puts a kernel before it that
-    copies an operand to aligned rows, and `split` one after it that sums the
-    partial results.
+    copies an operand to aligned rows, and `split` or `stream_k` one after it
+    that sums the partial results. With `reduce=cluster`, a `cluster_sum` does
+    that instead.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect",
     "::mlir::cf::ControlFlowDialect", "::mlir::gpu::GPUDialect",
@@ -46,9 +47,12 @@ def LowerCopiesPass : Pass<"tg-lower-copies", "::mlir::ModuleOp"> {
   let description = [{
     By the kernel's `copy` setting, a `copy` becomes a `load` and a `write`, an
     `async_copy`, or a `tma_load` with a tensor map that the launch passes in.
-    Rings get the config's `stages`, and tiles without a layout get one.
+    Rings get the config's `stages`, and tiles without a layout get one. With
+    `trim`, a `tma_load` in a loop leaves out the rows past an edge once every
+    stage holds their zeros.
   }];
-  let dependentDialects = ["::mlir::tilegemm::TileGemmDialect"];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::tilegemm::TileGemmDialect"];
 }
 
 def ApproximateMathPass : Pass<"tg-approximate-math"> {
@@ -117,7 +121,8 @@ def InsertBarriersPass : Pass<"tg-insert-barriers"> {
   let summary = "Place the waits, fences and barriers that shared memory needs";
   let description = [{
     They follow from what the ops read and write, and from how many stages of
-    each ring are in use.
+    each ring are in use. For a dependent launch, each role also gets a
+    `grid_wait`, as late as it can.
   }];
 }
 

@@ -1,5 +1,6 @@
 tilegemm_mlir_library(TileGemmToNVVM
   Addressing.cpp
+  ClusterSum.cpp
   ExchangeOps.cpp
   Float8.cpp
   FragmentOps.cpp

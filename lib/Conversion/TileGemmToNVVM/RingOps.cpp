@@ -32,7 +32,15 @@ static void initialiseBarriers(ThreadBuilder &builder,
       NVVM::MBarrierInitOp::create(builder, barrier, builder.constant(arrivals),
                                    Value());
     };
-    for (int stage = 0; stage < ring.getType().getNumStages(); ++stage) {
+    int numStages = ring.getType().getNumStages();
+    if (Operation *sum = ring.getDefiningOp<AllocOp>().getClusterSum()) {
+      int numWarps = getRole(sum).numWarps;
+      initialise(StageBarrier::Full, numStages, numWarps);
+      initialise(StageBarrier::Empty, numStages,
+                 numWarps *
+                     getClusterSize(sum->getParentOfType<gpu::GPUFuncOp>()));
+    }
+    for (int stage = 0; stage < numStages; ++stage) {
       initialise(StageBarrier::Full, stage, 1);
       initialise(StageBarrier::Empty, stage, readers * countWriters(ring));
     }
@@ -90,13 +98,6 @@ static Lowered getTiles(ThreadBuilder &builder, RingType type, Value ring,
   return tiles;
 }
 
-static void waitForLap(ThreadBuilder &builder, Value barrier, Int parity) {
-  // How long the hardware may suspend the warp before it asks again.
-  constexpr int nanoseconds = 10'000'000;
-  NVVM::MBarrierTryWaitParityOp::create(builder, barrier, parity,
-                                        builder.constant(nanoseconds));
-}
-
 static Lowered lowerAcquire(ThreadBuilder &builder, AcquireOp op,
                             Operands<AcquireOp> operands) {
   RingType type = op.getRing().getType();
@@ -118,10 +119,7 @@ static Lowered lowerAcquire(ThreadBuilder &builder, AcquireOp op,
       Value full =
           getMbarrier(builder, op.getRing(), StageBarrier::Full, stage);
       builder.inOneThread(/*perWarp=*/true, [&] {
-        NVVM::MBarrierArriveExpectTxOp::create(
-            builder, Type(), full, builder.constant(bytes),
-            NVVM::MemScopeKind::CTA, /*relaxed=*/false,
-            /*predicate=*/Value());
+        expectBytes(builder, full, builder.constant(bytes));
       });
     });
   }
@@ -148,18 +146,25 @@ static Lowered lowerWait(ThreadBuilder &builder, WaitOp op,
 
 static void lowerRelease(ThreadBuilder &builder, ReleaseOp op,
                          Operands<ReleaseOp> operands) {
-  if (!op.getRing().getType().usesTma())
+  if (op.getRing().getType().usesTma())
+    arriveInBlocks(builder,
+                   getMbarrier(builder, op.getRing(), StageBarrier::Empty,
+                               builder.wrap(operands.getCursor()[0])),
+                   countWriters(op.getRing()));
+}
+
+static void lowerClose(ThreadBuilder &builder, CloseOp op,
+                       Operands<CloseOp> operands) {
+  if (countWriters(op.getRing()) == 1)
     return;
-  // Lane i tells block i.
-  int writers = countWriters(op.getRing());
-  builder.onlyIf(builder.getLane() < writers, [&] {
-    Value barrier = getMbarrier(builder, op.getRing(), StageBarrier::Empty,
-                                builder.wrap(operands.getCursor()[0]));
-    if (writers > 1)
-      barrier =
-          NVVM::MapaOp::create(builder, getClusterPointerType(op.getContext()),
-                               barrier, builder.getLane());
-    NVVM::MBarrierArriveOp::create(builder, Type(), barrier, /*count=*/Value());
+  // Each lane waits as if to acquire one of the stages again.
+  Int stage = builder.getLane(), lap = builder.wrap(operands.getCursor()[1]);
+  builder.inFirstWarp([&] {
+    builder.onlyIf(stage < op.getRing().getType().getNumStages(), [&] {
+      waitForLap(builder,
+                 getMbarrier(builder, op.getRing(), StageBarrier::Empty, stage),
+                 (stage < operands.getCursor()[0]).select(lap, lap ^ 1));
+    });
   });
 }
 
@@ -174,5 +179,6 @@ void mlir::tilegemm::addRingLowerings(Lowerings &lowerings) {
   lowerings.add(lowerCommit);
   lowerings.add(lowerWait);
   lowerings.add(lowerRelease);
+  lowerings.add(lowerClose);
   lowerings.add(lowerDrain);
 }

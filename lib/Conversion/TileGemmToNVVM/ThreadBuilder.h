@@ -148,6 +148,7 @@ private:
   const KernelContext &kernel;
 };
 
+void addClusterSumLowering(Lowerings &lowerings);
 void addExchangeLowerings(Lowerings &lowerings);
 void addFragmentLowerings(Lowerings &lowerings);
 void addGlobalLowerings(Lowerings &lowerings);

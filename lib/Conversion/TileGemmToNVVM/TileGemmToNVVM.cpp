@@ -56,7 +56,7 @@ static LogicalResult checkSizes(gpu::GPUFuncOp kernel) {
   std::optional<ArrayRef<int32_t>> cluster = kernel.getKnownClusterSize();
   int size = getClusterSize(kernel);
   const Gpu &gpu = getKernelConfig(kernel).getGpu();
-  int limit = gpu.hasTma() ? 8 : 1;
+  int limit = gpu.hasTma() ? kMaxClusterSize : 1;
   if (cluster && (*cluster != ArrayRef{size, 1, 1} || size < 1 || size > limit))
     return kernel.emitOpError()
            << "needs 'known_cluster_size = array<i32: N, 1, 1>', where N is at "
@@ -74,7 +74,7 @@ static void describeKernel(gpu::GPUFuncOp kernel, LaunchOp launch) {
   launch.setThreads(kernel.getKnownBlockSize()->front());
   launch.setCluster(getClusterSize(kernel));
   launch.setSharedBytes(sharedBytes);
-  launch.setDependent(!kernel.getOps<GridWaitOp>().empty());
+  launch.setDependent(holdsOp<GridWaitOp>(kernel));
 }
 
 /// MLIR 22's own expansion swaps the bounds.

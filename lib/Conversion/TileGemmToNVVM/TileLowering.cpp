@@ -55,9 +55,7 @@ static bool lacksBarriers(AllocOp alloc) {
   return llvm::any_of(users, llvm::IsaPred<AcquireOp, WriteOp>) &&
          llvm::any_of(users,
                       llvm::IsaPred<WaitOp, ReadOp, MmaOp, TmaStoreOp>) &&
-         !alloc->getParentOp()
-              ->walk([](BarrierOp) { return WalkResult::interrupt(); })
-              .wasInterrupted();
+         !holdsOp<BarrierOp>(alloc->getParentOp());
 }
 
 static bool usesWideFloats(Operation *op) {
@@ -87,6 +85,9 @@ static const char *findObstacle(Operation *op, const Gpu &gpu) {
         return needs(alloc.getOffset() && alloc.getBarriers().has_value() ==
                                               (alloc.getBarrierBytes() > 0),
                      "must go through tg-allocate-shared first");
+      })
+      .Case([&](ClusterSumOp sum) {
+        return needs(sum.getRing().getType().usesTma(), "needs copy=tma");
       })
       .Case([&](MmaOp mma) {
         const MmaAtom &atom = *mma.getAtom();
@@ -200,9 +201,10 @@ LogicalResult mlir::tilegemm::lowerTileOps(gpu::GPUFuncOp kernel) {
 
   RewritePatternSet patterns(context);
   Lowerings lowerings(patterns, converter, entry);
-  for (auto add : {addExchangeLowerings, addFragmentLowerings,
-                   addGlobalLowerings, addMmaLowerings, addRingLowerings,
-                   addSharedLowerings, addSyncLowerings, addTmaLowerings})
+  for (auto add :
+       {addClusterSumLowering, addExchangeLowerings, addFragmentLowerings,
+        addGlobalLowerings, addMmaLowerings, addRingLowerings,
+        addSharedLowerings, addSyncLowerings, addTmaLowerings})
     add(lowerings);
 
   ConversionTarget target(*context);

@@ -58,7 +58,7 @@ static void lowerTmaLoad(ThreadBuilder &builder, TmaLoadOp op,
   Value barrier = getMbarrier(builder, op.getRing(), StageBarrier::Full,
                               builder.wrap(operands.getCursor()[0]));
   Value policy = getCachePolicy(builder, op.getEvictFirst());
-  auto loadBox = [&](Int bytes, ValueRange coordinates) {
+  auto loadBox = [&](Value map, Int bytes, ValueRange coordinates) {
     // A block's own addresses are also the cluster's. An address space cast
     // would go through a generic address, at some cost in every iteration.
     Value pointer = builder.advance(operands.getTile().front(), bytes);
@@ -68,14 +68,40 @@ static void lowerTmaLoad(ThreadBuilder &builder, TmaLoadOp op,
           Value(LLVM::PtrToIntOp::create(builder, builder.getI64Type(),
                                          pointer)));
     NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
-        builder, pointer, operands.getMap().front(), coordinates, barrier,
+        builder, pointer, map, coordinates, barrier,
         /*im2colOffsets=*/ValueRange(), mask, policy, NVVM::TMALoadMode::TILE,
         /*isCTAOnly=*/!mask, /*group=*/nullptr,
         /*predicate=*/Value());
   };
+
+  SharedTile tile = op.getTile().getType().getTile();
+  SmallVector<Value> indices = getScalars(operands.getIndices());
+  auto loadIfWanted = [&](Int bytes, ValueRange coordinates) {
+    Value map = operands.getMap().front();
+    if (!op.getRows())
+      return loadBox(map, bytes, coordinates);
+    Int rows = builder.wrap(operands.getRows().front());
+    Int first = builder.wrap(coordinates[1]) -
+                indices.end()[-1 - tile.layout.contiguousDim];
+    Int isShort =
+        rows < first + op.getMap().getType().getBox().getTile().getNumRows();
+    builder.onlyIf(first < rows, [&] {
+      loadBox(isShort.select(builder.wrap(operands.getLastMap().front()), map),
+              bytes, coordinates);
+    });
+  };
   builder.inOneThread(/*perWarp=*/false, [&] {
-    forEachBox(op.getTile().getType().getTile(), op.getMap().getType(),
-               getScalars(operands.getIndices()), numSharers, sharer, loadBox);
+    forEachBox(tile, op.getMap().getType(), indices, numSharers, sharer,
+               loadIfWanted);
+    if (!op.getRows())
+      return;
+    // The stage expects the bytes of whole tiles.
+    Int omitted =
+        builder.constant(tile.getNumRows()) - operands.getRows().front();
+    builder.onlyIf(omitted != 0, [&] {
+      NVVM::MBarrierCompleteTxOp::create(builder, barrier,
+                                         omitted * tile.getRowBytes());
+    });
   });
 }
 

@@ -163,7 +163,8 @@ RuntimeLowering::addTensorMap(TensorMapOp map, SmallVectorImpl<Value> &words) {
   return {rank,
           int32_t(getElement(map)),
           box.layout.swizzleBytes,
-          {box.shape[inner], box.shape[1 - inner]}};
+          {box.shape[inner], box.shape[1 - inner]},
+          map.getLast()};
 }
 
 FailureOr<Value> RuntimeLowering::getStream(LaunchOp launch) {

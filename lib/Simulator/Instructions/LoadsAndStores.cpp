@@ -2,6 +2,7 @@
 
 #include "../Accessor.h"
 #include "Instructions.h"
+#include "MBarriers.h"
 
 namespace tilegemm::simulator {
 
@@ -139,6 +140,41 @@ static Semantics decodeStore(Decoder &d) {
       access.write(to, t.size, changed);
       if (t.order.isStrong)
         t.order.afterWrite(warp, lane, to, /*continues=*/false);
+    });
+  };
+}
+
+/// A store to another block, which is over when an mbarrier there says so.
+static Semantics decodeAsyncStore(Decoder &d) {
+  d.requireTarget(90);
+  d.take("weak");
+  d.expect("mbarrier::complete_tx::bytes");
+  Transfer t(d, /*isAtomic=*/false);
+  d.require(t.space == Space::SharedCluster && t.type.bytes() >= 4 &&
+                t.size <= 16,
+            "expected .shared::cluster, and up to 16 bytes in whole words");
+  t.flags = Access::Async;
+  t.address = d.address();
+  std::vector<Row> rows = d.uses(t.count);
+  Address signal = d.address();
+  return [=](Warp &warp, LaneMask lanes) {
+    unsigned bytes = t.type.bytes();
+    t.forEachLane(warp, lanes, [&](int lane, Location to, Accessor &access) {
+      MBarrier *barrier = findMBarrier(
+          warp, lane,
+          locate(warp, lane, t.space, warp.getAddress(signal, lane), 8, 8));
+      if (!barrier)
+        return;
+      if (barrier->location.region != to.region ||
+          to.region == &warp.block.shared)
+        return warp.fail(
+            fault::barrierMisuse, laneBit(lane),
+            "the data and the mbarrier must be in one other block");
+      access.setThread(lane, barrier->getEnd(barrier->phase));
+      for (unsigned i = 0; i < t.count; ++i)
+        warp.store(rows[i], lane, to + i * bytes, bytes);
+      access.write(to, t.size);
+      completeBytes(warp, lane, *barrier, t.size);
     });
   };
 }
@@ -327,6 +363,7 @@ static Semantics decodeCreatePolicy(Decoder &d) {
 void addLoadsAndStores(InstructionTable &table) {
   table["ld"] = decodeLoad;
   table["st"] = decodeStore;
+  table["st.async"] = decodeAsyncStore;
   table["atom"] = [](Decoder &d) {
     return decodeAtomic(d, /*hasResult=*/true);
   };

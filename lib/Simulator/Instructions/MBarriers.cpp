@@ -179,13 +179,14 @@ static Semantics decodeArrive(Decoder &d) {
   };
 }
 
-static Semantics decodeExpectBytes(Decoder &d) {
+static Semantics decodeCountBytes(Decoder &d, int sign) {
   d.take("relaxed");
   BarrierOperand operand(d);
   Row bytes = d.use();
   return [=](Warp &warp, LaneMask lanes) {
     operand.forEachLane(warp, lanes, [&](int lane, MBarrier &barrier) {
-      barrier.pendingBytes += uint32_t(warp.getControl(bytes, lane));
+      barrier.pendingBytes +=
+          sign * int64_t(uint32_t(warp.getControl(bytes, lane)));
       completeIfReady(warp, lane, barrier);
     });
   };
@@ -266,7 +267,12 @@ void addMBarriers(InstructionTable &table) {
   table["mbarrier.init"] = decodeInit;
   table["mbarrier.inval"] = decodeInvalidate;
   table["mbarrier.arrive"] = decodeArrive;
-  table["mbarrier.expect_tx"] = decodeExpectBytes;
+  table["mbarrier.expect_tx"] = [](Decoder &d) {
+    return decodeCountBytes(d, 1);
+  };
+  table["mbarrier.complete_tx"] = [](Decoder &d) {
+    return decodeCountBytes(d, -1);
+  };
   table["mbarrier.try_wait"] = table["mbarrier.test_wait"] = decodeWait;
   table["cp.async.mbarrier.arrive"] = decodeCopyArrive;
 }

@@ -18,6 +18,8 @@ _FASTEST_FLOPS = 8e14
 _FASTEST_BYTES = 4e12
 _FASTEST_LAUNCH_SECONDS = 5e-6
 
+# With as few as three, loads that evict first leave a part of each set in L2 until its next turn.
+_L2_MULTIPLE = 20
 # Only very small products reach this.
 _MAX_SETS = 256
 
@@ -32,8 +34,8 @@ def _flush_l2() -> None:
 
 
 def count_sets(input_bytes: int) -> int:
-    """How many copies of the inputs together exceed three times the L2."""
-    return min(3 * _get_l2_bytes() // max(input_bytes, 1) + 1, _MAX_SETS)
+    """How many copies of the inputs together exceed the L2 by far."""
+    return min(_L2_MULTIPLE * _get_l2_bytes() // max(input_bytes, 1) + 1, _MAX_SETS)
 
 
 class Stopwatch:

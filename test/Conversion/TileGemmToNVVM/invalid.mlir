@@ -264,3 +264,18 @@ gpu.module @kernels {
     gpu.return
   }
 }
+
+// -----
+
+!ring = !tilegemm.ring<1 x [!tilegemm.shared<8x64xf16, contiguous = col>]>
+!sums = !tilegemm.fragment<1x32xf32, #tilegemm.layout<reg = [], lane = [32:col*1]>>
+gpu.module @kernels {
+  gpu.func @k(%part: !sums) attributes {
+      known_block_size = array<i32: 32, 1, 1>, known_cluster_size = array<i32: 2, 1, 1>} {
+    %ring = tilegemm.alloc {offset = 0} : !ring
+    // expected-note @below {{the target is sm_90a}}
+    // expected-error @below {{needs copy=tma}}
+    %owned, %sum = tilegemm.cluster_sum %part through %ring : (!sums), !ring
+    gpu.return
+  }
+}

@@ -25,7 +25,7 @@ gpu.binary @kernels [#gpu.object<#nvvm.target, assembly = "the text">]
 // Both launches share these.
 // CHECK:       @tg_text_0("the text\00")
 // CHECK:       @tg_text_1("k\00")
-// CHECK:       @tg_launch_0(dense<[128, 2, 1024, 1, 0, 2, 3, 11, 128, 32, 8, 0, 0, 0, 0, 0]>
+// CHECK:       @tg_launch_0(dense<[128, 2, 1024, 1, 0, 2, 3, 11, 128, 32, 8, 0, 0, 0, 0, 0, 0, 0]>
 // CHECK-NOT:   @tg_launch_1
 func.func @launch(%matrix: !matrix, %scale: f16, %blocks: index) {
   %map = tilegemm.tensor_map %matrix tf32 : !matrix -> !map

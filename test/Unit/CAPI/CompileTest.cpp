@@ -172,6 +172,17 @@ TEST(Compile, RanksConfigsAsTheCompilerChooses) {
   EXPECT_EQ(std::count(three.begin(), three.end(), '\n'), 3);
   EXPECT_TRUE(contains(three, "arch=sm_80") && contains(three, "stages=2"));
 
+  double first = 0, last = 0;
+  size_t lastLine = three.rfind('\n', three.size() - 2) + 1;
+  EXPECT_EQ(errorOf(tgEstimateConfig(
+                &problem, three.substr(0, three.find('\n')).c_str(), &first)),
+            "");
+  EXPECT_EQ(
+      errorOf(tgEstimateConfig(&problem, three.c_str() + lastLine, &last)), "");
+  EXPECT_TRUE(0 < first && first <= last);
+  EXPECT_EQ(errorOf(tgEstimateConfig(&problem, "stages=2", &last)),
+            "only a complete config has a cost");
+
   EXPECT_EQ(rank("sm_80", "arch=sm_89", 1),
             "the config is for sm_89, not sm_80");
   operands[1].alignment = 12;

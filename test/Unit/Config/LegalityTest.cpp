@@ -63,6 +63,27 @@ TEST_F(Legality, PingPongNeedsAProducerAndTilesToAlternate) {
             "pingpong=on needs copy=tma and specialize=on");
 }
 
+TEST_F(Legality, KIsDividedInOneWay) {
+  std::string sum = "split=2 reduce=cluster ";
+  EXPECT_EQ(hopper(sum + "persistent=off"), kLegal);
+  for (const char *other : {"persistent=on", "cluster=2x1"})
+    EXPECT_EQ(hopper(sum + other),
+              "reduce=cluster needs persistent=off and cluster=1x1");
+  EXPECT_EQ(hopper("split=9 reduce=cluster"),
+            "a cluster has at most 8 blocks, not 9");
+  EXPECT_EQ(ampere(sum), "a cluster needs copy=tma on sm_90a or sm_100");
+  EXPECT_EQ(ampere("stream_k=108 persistent=on"), kLegal);
+  for (const char *other : {"stream_k=4", "stream_k=4 persistent=on split=2"})
+    EXPECT_EQ(ampere(other), "stream_k needs split=1 and persistent=on");
+}
+
+TEST_F(Legality, StagingHasAFewBuffersOfWholeSectors) {
+  EXPECT_EQ(hopper("staging=4x32"), kLegal);
+  EXPECT_EQ(hopper("staging=1x48"), "staging takes 1 to 4 buffers with rows of "
+                                    "32, 64 or 128 bytes, not 1x48");
+  EXPECT_NE(hopper("staging=5x32"), kLegal);
+}
+
 TEST_F(Legality, AlignmentIsAssumedOnlyWhereItHolds) {
   EXPECT_EQ(ampere("align=12x16x16"),
             "an alignment is 1, 2, 4, 8 or 16 bytes, not 12");

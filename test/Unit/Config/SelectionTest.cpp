@@ -38,7 +38,8 @@ Problem getRandomProblem(Random &random) {
     *size = getSize();
   problem.numBatchDims = random.pick({0, 0, 0, 1, 4});
   if (problem.numBatchDims)
-    problem.batch = random.pick<int64_t>({0, 3, 70001, INT64_MAX});
+    problem.batch =
+        random.pick<int64_t>({kUnknownSize, 0, 3, 70001, INT64_MAX});
   problem.a = getOperand(getSizeInBytes(problem.type));
   for (int i = random.pick({1, 1, 1, 2, 3}); i > 0; --i)
     problem.b.push_back(getOperand(getSizeInBytes(problem.type)));
@@ -68,7 +69,9 @@ Config getRandomRequest(Random &random) {
       "pad=a pad=ab pad=off shared=padded shared=swizzled specialize=off "
       "pingpong=on pingpong=off prefetch=on double_buffer=ab double_buffer=off "
       "blocks_per_sm=1 blocks_per_sm=3 blocks_per_sm=1024 persistent=on "
-      "persistent=off band=1 l2_prefetch=on");
+      "persistent=off band=1 l2_prefetch=on reduce=cluster reduce=kernel "
+      "split=2 stream_k=7 stream_k=1024 staging=1x32 staging=1024x1024 "
+      "trim=off");
   std::vector<std::string> words(std::istream_iterator<std::string>(text), {});
   Config request = getRandomTarget(random);
   for (int i = 1 + random.below(3); i > 0; --i)

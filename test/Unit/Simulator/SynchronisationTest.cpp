@@ -310,6 +310,27 @@ TEST(Cluster, RemoteArrivalAfterARelaxedBarrier) {
     EXPECT_EQ(snippet.get<uint32_t>(32 * block + 5), block ^ 1);
 }
 
+TEST(Cluster, AnMbarrierCountsAsynchronousStores) {
+  Snippet snippet(R"(
+    @isFirst mbarrier.init.shared.b64 [bar], 1;
+    @isFirst mbarrier.arrive.expect_tx.shared.b64 _, [bar], 160;
+    @isFirst mbarrier.complete_tx.shared.b64 [bar], 32; // else deadlock
+    barrier.cluster.arrive; barrier.cluster.wait; // else barrier misuse
+    xor.b32 %r0, rank, 1;
+    mapa.shared::cluster.u32 %r1, mine, %r0;
+    mapa.shared::cluster.u32 %r2, bar, %r0;
+    st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [%r1], block, [%r2]; // else deadlock
+    WAIT(bar, 0); // else unwaited write|race|early exit|uninitialised value
+    ld.shared.u32 %r3, [mine];
+    mad.wide.u32 %rd0, block, 128, myData;
+    st.global.u32 [%rd0], %r3;
+  )",
+                  32, 4, 2);
+  snippet.expectEachMarkedLineIsNeeded();
+  for (uint32_t block = 0; block < 4; ++block)
+    EXPECT_EQ(snippet.get<uint32_t>(32 * block + 5), block ^ 1);
+}
+
 TEST(Cluster, ARelaxedBarrierDoesNotOrderData) {
   auto run = [](const std::string &arrive) {
     return Snippet("st.shared.u32 [mine], 1;" + arrive + R"(

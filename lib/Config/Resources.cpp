@@ -1,0 +1,129 @@
+//===- Resources.cpp - What a tiling leaves to choose ---------------------===//
+
+#include "Resources.h"
+
+#include "Candidates.h"
+#include "Cost.h"
+#include "tilegemm/Config/Legality.h"
+
+#include <algorithm>
+#include <cmath>
+
+using namespace tilegemm;
+
+/// More than this gains nothing, and fewer than the least stall the loads.
+constexpr int kMostStages = 12, kLeastStages = 4;
+
+void tilegemm::suggestL2Settings(Config &config, const Problem &problem) {
+  if (config.copy != CopyMode::Tma)
+    return;
+  if (countWaves(config, problem) > 1) {
+    // A wave that is about square reads the least.
+    double height = config.tile[kRow] * config.cluster[kRow],
+           width = config.tile[kCol] * config.cluster[kCol];
+    int clusters = config.getGpu().numSMs / config.getClusterSize();
+    config.band.suggest(
+        std::max<int>(1, std::lround(std::sqrt(clusters * width / height))));
+  } else if (config.getNumSharers() > 1) {
+    // Neighbouring clusters had best share the operand that is not multicast.
+    config.band.suggest(config.cluster[kRow] > config.cluster[kCol]
+                            ? 1
+                            : config.getGpu().numSMs);
+  }
+
+  double results = getResultsShareOfL2(config, problem);
+  if (problem.isStatic() && results > 1)
+    config.evictResults.suggest(true);
+  if (config.splitsInMemory() || !isBoundByMemory(config, problem))
+    return;
+  config.l2Prefetch.suggest(true);
+  // Weights that pass through need not push out what other kernels will read.
+  // Large results would then pile up in L2, which was measured to cost more.
+  OperandSet once = findOperandsReadOnce(config, problem);
+  if (once != OperandSet::None && results < 1.0 / 32)
+    config.evictFirst.suggest(once);
+}
+
+static int64_t getStageBytes(const Config &config, const Problem &problem) {
+  return int64_t(config.tile[0] + problem.b.size() * config.tile[1]) *
+         config.tile[2] * getSizeInBytes(problem.type);
+}
+
+/// A kernel that prefetches gains from room for the next one's blocks. Where it
+/// leaves half the SMs free there is room anyway, and where it needs nearly
+/// all, some SMs would end up with two of those.
+static int getStageLimit(const Config &config, const Problem &problem) {
+  int half = getHalfRingBytes(config) / getStageBytes(config, problem);
+  if (!config.l2Prefetch || config.getClusterSize() > 1 || half < kLeastStages)
+    return kMostStages;
+  double waves = countWaves(config, problem);
+  return waves > 0.5 && waves <= 0.85 ? std::min(half, kMostStages)
+                                      : kMostStages;
+}
+
+Config tilegemm::guessStages(Config config, const Problem &problem) {
+  int64_t stages = config.getGpu().sharedBytesPerBlock / config.blocksPerSM /
+                   getStageBytes(config, problem);
+  config.stages.suggest(
+      std::clamp<int64_t>(stages, 1, getStageLimit(config, problem)));
+  return config;
+}
+
+/// With few stages, one more is worth more than large buffers for the results.
+static void tradeStaging(Config &config, const Problem &problem) {
+  Config lean = config;
+  lean.stages = config.stages + 1;
+  for (int rowBytes : {128, 64}) {
+    lean.staging = {1, rowBytes};
+    if (lean.stages <= kLeastStages - (rowBytes < 128) &&
+        !checkConfig(lean, problem).failed()) {
+      config = lean;
+      return;
+    }
+  }
+}
+
+Result<Config> tilegemm::fitResources(const Config &tiled,
+                                      const Problem &problem) {
+  Config config = tiled;
+  config.stages.suggest(1);
+  if (tiled.mma != MmaKind::Wgmma)
+    config.doubleBuffer.suggest(OperandSet::None);
+  Status status = checkConfig(config, problem);
+  if (status.failed())
+    return status;
+
+  // Takes the first of `values` that is legal, unless the request has one.
+  auto raise = [&](auto member, auto values) {
+    for (auto value : getChoices(tiled.*member, values)) {
+      Config raised = config;
+      raised.*member = value;
+      if (!checkConfig(raised, problem).failed()) {
+        config = raised;
+        return;
+      }
+    }
+  };
+  if (tiled.mma != MmaKind::Wgmma)
+    raise(&Config::doubleBuffer,
+          std::vector{OperandSet::Both, OperandSet::A, OperandSet::B});
+  if (tiled.copy != CopyMode::Tma) {
+    // Without a producer warp, a second block hides the first one's barriers.
+    raise(&Config::stages, std::vector{3, 2});
+    raise(&Config::blocksPerSM, std::vector{2});
+    return config;
+  }
+
+  std::vector<int> counts;
+  for (int count = guessStages(tiled, problem).stages; count > 1; --count)
+    counts.push_back(count);
+  raise(&Config::stages, counts);
+  if (!tiled.stages.isSet() && !tiled.staging.isSet() &&
+      tiled.epilogue == EpilogueMode::Shared)
+    tradeStaging(config, problem);
+  // Trimming starts with the ring's second lap, and costs a little before it.
+  if (problem.k != kUnknownSize &&
+      problem.k <= int64_t(config.split) * config.stages * config.tile[2])
+    config.trim.suggest(false);
+  return config;
+}

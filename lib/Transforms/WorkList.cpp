@@ -1,0 +1,101 @@
+//===- WorkList.cpp - Dealing a product out to the blocks -----------------===//
+
+#include "WorkList.h"
+
+using namespace mlir;
+using namespace mlir::tilegemm;
+
+WorkList::WorkList(ImplicitLocOpBuilder &builder, ArrayRef<Int> sizes,
+                   Int depth, const Config &config)
+    : sizes(sizes), depth(depth),
+      zero(Int::get(builder, 0).to(Value(depth).getType())), config(config),
+      grid(sizes, getTile(config)) {}
+
+Coord WorkList::getTile(const Config &config) {
+  return {config.tile[kRow] * config.cluster[kRow],
+          config.tile[kCol] * config.cluster[kCol]};
+}
+
+Int WorkList::getTotal() const {
+  if (config.streamK > 1)
+    return countWholeTiles() + countSharedTiles().min(1) * (2 * config.streamK);
+  return grid.getTotal() * (config.splitsInMemory() ? *config.split : 1);
+}
+
+Int WorkList::getRowsPerPart() const {
+  int height = getTile(config)[kRow];
+  return sizes[sizes.size() - 2].ceilDiv(height) * height;
+}
+
+SmallVector<Int> WorkList::getPartialSizes() const {
+  Coord tile = getTile(config);
+  if (config.streamK > 1)
+    return {(countSharedTiles() + *config.streamK) * tile[kRow],
+            zero + tile[kCol]};
+  SmallVector<Int> partial = sizes;
+  partial[sizes.size() - 2] = getRowsPerPart() * *config.split;
+  return partial;
+}
+
+TileOrigin WorkList::moveToBlock(TileOrigin origin, Int rank) const {
+  rank = rank % config.getNumSharers();
+  return {origin.batch,
+          origin.row + rank % config.cluster[kRow] * config.tile[kRow],
+          origin.col + rank / config.cluster[kRow] * config.tile[kCol]};
+}
+
+Work WorkList::find(Int index, Int rank) const {
+  if (config.streamK > 1)
+    return findStreamed(index, rank);
+  if (config.split > 1)
+    return findSplit(index, rank);
+  TileOrigin origin = moveToBlock(grid.locate(index, config.band), rank);
+  return {origin, zero, depth, origin};
+}
+
+Work WorkList::findSplit(Int index, Int rank) const {
+  Int part = rank;
+  if (config.splitsInMemory()) {
+    part = index / grid.getTotal();
+    index = index % grid.getTotal();
+  }
+  TileOrigin origin = moveToBlock(grid.locate(index, config.band), rank);
+  TileOrigin partial = origin;
+  if (config.splitsInMemory())
+    partial.row = origin.row + part * getRowsPerPart();
+  Int perPart = depth.ceilDiv(config.split * config.tile[2]) * config.tile[2];
+  Int first = part * perPart;
+  return {origin, first, (first + perPart).min(depth), partial};
+}
+
+Work WorkList::findStreamed(Int index, Int rank) const {
+  Int numWhole = countWholeTiles(), kTiles = countKTiles(), share = getShare();
+  Int isWhole = index < numWhole;
+  Int piece = index.max(numWhole) - numWhole, owner = piece % *config.streamK;
+  Int begin = owner * share, end = (begin + share).min(countSharedKTiles());
+  Int tile = begin / kTiles + piece / *config.streamK;
+  Int first = begin.max(tile * kTiles), last = end.min((tile + 1) * kTiles);
+
+  // An empty piece reads nothing of the first tile, and stores past the edge.
+  Int isUsed = first < last;
+  Int slot = isUsed.select(owner + tile, countSharedTiles() + *config.streamK);
+  auto getK = [&](Int position) {
+    return isUsed.select((position - tile * kTiles) * config.tile[2], 0);
+  };
+  Int position = isWhole.select(index, numWhole + isUsed.select(tile, 0));
+  return {moveToBlock(grid.locate(position, config.band), rank),
+          isWhole.select(zero, getK(first)),
+          isWhole.select(depth, getK(last).min(depth)),
+          moveToBlock({{}, slot * getTile(config)[kRow], zero}, rank), isWhole};
+}
+
+TileOrigin WorkList::locateSharedTile(Int tile) const {
+  return grid.locate(countWholeTiles() + tile, config.band);
+}
+
+std::pair<Int, Int> WorkList::getPartRows(Int tile) const {
+  Int kTiles = countKTiles(), share = getShare();
+  Int first = tile * kTiles / share, last = ((tile + 1) * kTiles - 1) / share;
+  int height = getTile(config)[kRow];
+  return {(first + tile) * height, (last + tile + 1) * height};
+}
