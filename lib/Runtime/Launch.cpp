@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cstdarg>
+#include <cstdlib>
+#include <cstring>
 #include <vector>
 
 using namespace tilegemm;
@@ -80,10 +82,20 @@ static Status encode(Device &device, const ParameterRecord &parameter,
   return device.encodeTensorMap(description, map);
 }
 
+/// Whether what is assembled from `ptx` runs on a GPU of this capability.
+static bool isOfGeneration(const char *ptx, int capability) {
+  constexpr std::string_view directive = "\n.target sm_";
+  const char *target = std::strstr(ptx, directive.data());
+  return target && std::strtol(target + directive.size(), nullptr, 10) / 10 ==
+                       capability / 10;
+}
+
 static Result<ModuleHandle> loadImage(const ImageRecord &image,
                                       const TgDevice &handle) {
-  // A GPU of a later generation refuses the cubin, but may take the PTX.
-  if (const std::string *cubin = image.cubin; cubin && handle.isCuda)
+  // An old driver may refuse a new ptxas's cubin, and yet take the PTX.
+  if (const std::string *cubin = image.cubin;
+      cubin && handle.isCuda &&
+      isOfGeneration(image.ptx, handle.device->getInfo().computeCapability))
     if (Result<ModuleHandle> module = handle.device->loadModule(*cubin);
         !module.failed())
       return module;

@@ -136,6 +136,16 @@ TEST_F(Cuda, OffersTheCubinAndFallsBackToPtx) {
   EXPECT_EQ(state.gpus[0].numCubinsOffered, 1);
 }
 
+/// The driver would refuse it, which compute-sanitizer counts as an error.
+TEST_F(Cuda, OffersNoCubinOfAnotherGeneration) {
+  TgCompileOptions options = {};
+  options.arch = "sm_80";
+  EXPECT_EQ(Memory(TG_DEVICE_CUDA)
+                .map(compile(kTwoLayers, options), {2, 2}, count(4)),
+            kTwoLayersResult);
+  EXPECT_EQ(state.gpus[0].numCubinsOffered, 0);
+}
+
 TEST_F(Cuda, ReportsTheDriversErrors) {
   TgCompileOptions options = {};
   options.arch = "sm_120";
