@@ -123,11 +123,11 @@ static std::vector<Triple> listTiles(const Config &config,
     for (int m : {128, 64, 256, 192})
       for (int n = kMaxWgmmaN; n >= 8; n -= 8) {
         // Small tiles go deeper, so that a stage is worth its barriers. Device
-        // memory also prefers the longer rows.
+        // memory also prefers the longer rows, while three stages fit.
         bool mayGoDeep = problem.type != InputType::Fp8;
         if (m + n > 128 || !mayGoDeep)
           tiles.push_back({m, n, 128 / bytes});
-        if (mayGoDeep && (m + n <= 128 || (m == 64 && hasFewRows)))
+        if (mayGoDeep && (m + n <= 128 || (m == 64 && hasFewRows && n <= 224)))
           tiles.push_back({m, n, 256 / bytes});
       }
     return tiles;

@@ -1,9 +1,9 @@
 //===- Cost.cpp - How long a config takes ---------------------------------===//
 //
 // A block's time is that of its k tiles, each bound by the math units, by
-// shared memory, by its SM's port or by latency, plus its epilogue. The grid
-// runs in waves, and can be no faster than L2, device memory and the power
-// limit allow. Helper kernels add their own time.
+// shared memory, by its SM's port, by TMA or by latency, plus its epilogue. The
+// grid runs in waves, and can be no faster than L2, device memory, the power
+// limit and the filling of edges allow. Helper kernels add their own time.
 //
 //===----------------------------------------------------------------------===//
 
@@ -28,6 +28,8 @@ constexpr double kPeerRate = 7.96;
 constexpr double kL2Rate = 9020;
 constexpr double kMemoryRate = 2340;
 constexpr double kPartialRate = 1350;
+// Rows of zeros a cycle, of all TMA units together:
+constexpr double kEmptyRowRate = 9.95;
 // Cycles:
 constexpr double kLoadLatency = 1290;
 constexpr double kPerBox = 79.1;
@@ -158,6 +160,8 @@ struct Loads {
   double boxes;
   /// How many times the requests to L2 that whole cache lines would take.
   double scatter = 1;
+  /// The rows past the edge in one k tile of all blocks, if `trim` applies.
+  double emptyRows = 0;
 };
 } // namespace
 
@@ -176,6 +180,12 @@ Loads::Loads(const Config &config, const Problem &problem, const Shape &shape,
   int width = config.copy == CopyMode::Tma ? std::gcd(rowBytes, kLineBytes)
                                            : kLineBytes;
   boxes = config.copy == CopyMode::Tma ? count * rowBytes / width : 0;
+  if (alongK) {
+    auto [own, other] = dim == kRow ? std::pair(shape.rows, shape.cols)
+                                    : std::pair(shape.cols, shape.rows);
+    emptyRows = shape.batch * config.split * other * boxes *
+                (own * config.cluster[dim] * config.tile[dim] - size);
+  }
   if (width < kLineBytes)
     scatter = kNarrowLoads;
   // The strides are not known here, so they are taken to be packed.
@@ -343,7 +353,11 @@ double tilegemm::estimateCycles(const Config &config, const Problem &problem) {
                      config.getGpu().numSMs +
                  kL2Energy * l2 + kMemoryEnergy * memory;
 
-  double cycles = softMax({busy, l2, memory, power}) *
+  double untrimmed =
+      config.trim ? std::min<double>(config.stages, kTiles) : kTiles;
+  double zeros = untrimmed * (a.emptyRows + b.emptyRows) / kEmptyRowRate;
+
+  double cycles = softMax({busy, l2, memory, power, zeros}) *
                   getClusterFactor(config, shape, a, b);
   cycles += kPerKernel - getPrefetchGain(config, shape) +
             getReductionCycles(config, shape);

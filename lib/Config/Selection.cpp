@@ -44,14 +44,16 @@ static std::vector<Config> rankForAtom(const Config &request,
     }
   }
 
-  // Fitting is slow, so it stops where the guesses promise nothing better.
+  // Fitting is slow, so it stops where the guesses promise nothing better. No
+  // config ranks above its guess, so the order does not depend on `limit`.
   std::multimap<double, Config> fitted;
   for (const auto &[cycles, tiled] : candidates) {
     if (fitted.size() >= limit && cycles >= fitted.rbegin()->first)
       break;
     Result<Config> config = fitResources(tiled, problem);
     if (!config.failed())
-      fitted.emplace(estimateCycles(*config, problem), *config);
+      fitted.emplace(std::max(cycles, estimateCycles(*config, problem)),
+                     *config);
     // The limits of a ping-pong that nobody asked for would explain nothing.
     else if (tiled.pingpong == *request.pingpong)
       Failures::record(failures.ofTiling, config.status());
