@@ -87,6 +87,7 @@ def _time_by_clock(
 def _time_in_graphs(
     calls: Mapping[str, Callable[[Any], Any]], sets: list[Any], flops: int, size: int, rounds: int
 ) -> list[float]:
+    torch.cuda.empty_cache()  # The pools of earlier graphs are not reused.
     watches = {name: Stopwatch(call, sets, flops, size) for name, call in calls.items()}
     return list(race(watches, rounds, ms=10).values())
 

@@ -140,7 +140,12 @@ def test_two_streams_at_once(gpu, shape, config):
 
 
 @pytest.mark.parametrize(
-    "config", ["arch=sm_80 split=7", "arch=sm_90a split=4 reduce=cluster", "arch=sm_90a stream_k=7"]
+    "config",
+    [
+        "arch=sm_80 split=7",
+        "arch=sm_90a split=4 reduce=cluster",
+        "arch=sm_90a tile=64x128x64 cluster=1x1 stream_k=50",
+    ],
 )
 def test_split_gives_the_same_bits_every_time(machine, config):
     """These sums are not exact, so their order shows."""
