@@ -60,20 +60,6 @@ static Result<Problem> readProblem(const TgProblem &given) {
   return problem;
 }
 
-static Result<Config> readRequest(const char *archName, const char *text) {
-  Result<Config> request = Config::parse(orEmpty(text));
-  if (request.failed() || !*orEmpty(archName))
-    return request;
-  Result<Arch> arch = parseArch(archName);
-  if (arch.failed())
-    return arch.status();
-  request->arch.suggest(*arch);
-  if (request->arch != *arch)
-    return Status::failure(std::string("the config is for ") +
-                           request->getGpu().name + ", not " + archName);
-  return request;
-}
-
 /// Calls `action(request, problem)`, which gives a Status.
 template <typename Action>
 static TgStatus withQuery(const TgProblem *given, const char *arch,
@@ -84,7 +70,7 @@ static TgStatus withQuery(const TgProblem *given, const char *arch,
   Result<Problem> problem = readProblem(*description);
   if (problem.failed())
     return report(problem.status());
-  Result<Config> request = readRequest(arch, requestText);
+  Result<Config> request = parseRequest(orEmpty(requestText), orEmpty(arch));
   return report(request.failed() ? request.status()
                                  : action(*request, *problem));
 }

@@ -16,6 +16,22 @@
 
 using namespace tilegemm;
 
+Result<Config> tilegemm::parseRequest(std::string_view text,
+                                      std::string_view arch) {
+  Result<Config> request = Config::parse(text);
+  if (request.failed() || arch.empty())
+    return request;
+  Result<Arch> target = parseArch(arch);
+  if (target.failed())
+    return target.status();
+  request->arch.suggest(*target);
+  if (request->arch != *target)
+    return Status::failure("the config is for " +
+                           std::string(request->getGpu().name) +
+                           ", but the target is " + std::string(arch));
+  return request;
+}
+
 namespace {
 /// Keeps the first failure of the candidate that came furthest.
 struct Failures {

@@ -154,24 +154,9 @@ struct SelectConfigPass
     : mlir::tilegemm::impl::SelectConfigPassBase<SelectConfigPass> {
   using Base::Base;
 
-  Result<Config> parseOptions() {
-    Result<Config> request = Config::parse(config);
-    if (request.failed() || arch.empty())
-      return request;
-    Result<Arch> target = parseArch(arch);
-    if (target.failed())
-      return target.status();
-    request->arch.suggest(*target);
-    if (request->arch != *target)
-      return Status::failure("the config is for " +
-                             std::string(request->getGpu().name) +
-                             ", but the target is " + arch);
-    return request;
-  }
-
   void runOnOperation() override {
     ModuleOp module = getOperation();
-    Result<Config> request = parseOptions();
+    Result<Config> request = ::tilegemm::parseRequest(config, arch);
     Result<Tuning> measured = Tuning::read(tuning);
     if (request.failed() || measured.failed()) {
       emitError(module.getLoc(),

@@ -8,6 +8,10 @@
 
 namespace tilegemm {
 
+/// Reads the settings that a user forces, and adds the target unless `arch` is
+/// empty.
+Result<Config> parseRequest(std::string_view text, std::string_view arch);
+
 /// The time that a config is expected to take, in cycles.
 double estimateCycles(const Config &config, const Problem &problem);
 

@@ -126,7 +126,7 @@ Type ThreadBuilder::getAggregateType(Type field, int count) {
 }
 
 /// LLVM has no 8-bit floats.
-static Type getStorageType(Type type) {
+static Type getRegisterType(Type type) {
   return getSizeInBytes(type) == 1 ? IntegerType::get(type.getContext(), 8)
                                    : type;
 }
@@ -134,7 +134,7 @@ static Type getStorageType(Type type) {
 SmallVector<Value> ThreadBuilder::unpack(ValueRange words, Type elementType,
                                          int count) {
   int bytes = getSizeInBytes(elementType);
-  Type storage = getStorageType(elementType);
+  Type storage = getRegisterType(elementType);
   SmallVector<Value> elements;
   for (size_t i = 0; i < words.size(); i += std::max(1, bytes / 4)) {
     Value bits = makeVector(words.slice(i, std::max(1, bytes / 4)));
@@ -147,7 +147,7 @@ SmallVector<Value> ThreadBuilder::unpack(ValueRange words, Type elementType,
 }
 
 SmallVector<Value> ThreadBuilder::pack(ValueRange elements) {
-  Type storage = getStorageType(elements.front().getType());
+  Type storage = getRegisterType(elements.front().getType());
   int bytes = getSizeInBytes(storage);
   size_t perWord = std::max(1, 4 / bytes);
   Type type = bytes > 4 ? VectorType::get(2, getI32Type()) : Type(getI32Type());

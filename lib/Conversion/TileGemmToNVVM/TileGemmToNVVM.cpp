@@ -8,6 +8,7 @@
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/GPUToNVVM/GPUToNVVMPass.h"
 #include "mlir/Conversion/IndexToLLVM/IndexToLLVM.h"
+#include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
 #include "mlir/Conversion/LLVMCommon/TypeConverter.h"
 #include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
 #include "mlir/Conversion/MemRefToLLVM/MemRefToLLVM.h"
@@ -171,9 +172,8 @@ void KernelFacts::applyTo(LLVM::LLVMFuncOp function) const {
                           NVVM::NVVMDialect::getGridConstantAttrName(),
                           builder.getUnitAttr());
     }
-    // A memref is two pointers, an offset, its sizes and its strides.
     auto memref = dyn_cast<MemRefType>(input);
-    position += memref ? 3 + 2 * memref.getRank() : 1;
+    position += memref ? MemRefDescriptor::getNumUnpackedValues(memref) : 1;
   }
 }
 

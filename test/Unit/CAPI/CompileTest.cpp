@@ -184,7 +184,7 @@ TEST(Compile, RanksConfigsAsTheCompilerChooses) {
             "only a complete config has a cost");
 
   EXPECT_EQ(rank("sm_80", "arch=sm_89", 1),
-            "the config is for sm_89, not sm_80");
+            "the config is for sm_89, but the target is sm_80");
   operands[1].alignment = 12;
   EXPECT_TRUE(contains(rank(nullptr, nullptr, 1), "operand 1 needs"));
   problem.element = "f64";
