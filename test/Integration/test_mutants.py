@@ -27,6 +27,9 @@ RING_RUNS_ON = ["no bar.sync"]
 # A block with a single tile acquires no stage after its k loop, and the cluster's sum has a barrier
 # of its own.
 LAST_RELEASE = ["no mbarrier.arrive"]
+# The cluster's sum orders a warp's early loads of the epilogue's inputs before the owner's stores.
+# This kernel has no inputs; the sweep's accumulating ones fault without that barrier.
+NO_INPUTS = ["no bar.warp.sync"]
 
 # These leave the compiler one variant to make, and no choice that changes its synchronisation.
 DEFAULTS = "align=16x16x16 cluster=1x1 split=1 swap=off pad=off pingpong=off persistent=off"
@@ -45,7 +48,7 @@ KERNELS = [
     ("tma-wgmma", "stages=3 specialize=off persistent=on epilogue=direct cluster=1x2", []),
     ("tma-wgmma", "stages=3 pingpong=on persistent=on l2_prefetch=on cluster=2x1", []),
     ("tma-wgmma", "stages=2 split=3 persistent=on epilogue=direct cluster=2x1", []),
-    ("tma-wgmma", "stages=2 split=2 reduce=cluster epilogue=direct", LAST_RELEASE),
+    ("tma-wgmma", "stages=2 split=2 reduce=cluster epilogue=direct", LAST_RELEASE + NO_INPUTS),
     ("tma-wgmma", "stages=2 stream_k=3 persistent=on epilogue=direct", LOCAL_BARRIERS),
     ("cp_async-mma_sync", "stages=2 split=2 persistent=on epilogue=shared", []),
 ]

@@ -71,6 +71,9 @@ static Lowered lowerClusterSum(ThreadBuilder &builder, ClusterSumOp op,
     expectBytes(builder, landed,
                 owned.select(builder.constant((numBlocks - 1) * partBytes), 0));
   });
+  // A lane speaks for its warp, whose loads so far may be of what the owner is
+  // about to store.
+  NVVM::SyncWarpOp::create(builder, builder.constant(-1));
   arriveInBlocks(builder, vacant, numBlocks);
   waitForLap(builder, vacant, builder.constant(0));
 
