@@ -288,47 +288,50 @@ TEST(MBarrier, OwnsItsBytesUntilInvalidated) {
       .expectEachMarkedLineIsNeeded();
 }
 
-TEST(Cluster, RemoteArrivalAfterARelaxedBarrier) {
-  Snippet snippet(R"(
-    @isFirst mbarrier.init.shared.b64 [bar], 32;
-    @isFirst fence.mbarrier_init.release.cluster; // else barrier misuse
-    barrier.cluster.arrive.relaxed; // else deadlock
-    barrier.cluster.wait; // else race
+/// The two blocks of each cluster swap their numbers. `send` has the other
+/// block's `mine` in %r1 and its `bar` in %r2, and ends by waiting.
+void expectBlocksSwap(const std::string &setUp, const std::string &send) {
+  std::string findPeer = R"(
     xor.b32 %r0, rank, 1;
     mapa.shared::cluster.u32 %r1, mine, %r0;
     mapa.shared::cluster.u32 %r2, bar, %r0;
-    st.shared::cluster.u32 [%r1], block;
-    mbarrier.arrive.shared::cluster.b64 _, [%r2]; // else deadlock
-    WAIT(bar, 0); // else race|early exit
+  )";
+  std::string report = R"(
     ld.shared.u32 %r3, [mine];
     mad.wide.u32 %rd0, block, 128, myData;
     st.global.u32 [%rd0], %r3;
-  )",
-                  32, 4, 2);
+  )";
+  Snippet snippet(setUp + findPeer + send + report, 32, 4, 2);
   snippet.expectEachMarkedLineIsNeeded();
   for (uint32_t block = 0; block < 4; ++block)
     EXPECT_EQ(snippet.get<uint32_t>(32 * block + 5), block ^ 1);
 }
 
+TEST(Cluster, RemoteArrivalAfterARelaxedBarrier) {
+  std::string setUp = R"(
+    @isFirst mbarrier.init.shared.b64 [bar], 32;
+    @isFirst fence.mbarrier_init.release.cluster; // else barrier misuse
+    barrier.cluster.arrive.relaxed; // else deadlock
+    barrier.cluster.wait; // else race
+  )";
+  expectBlocksSwap(setUp, R"(
+    st.shared::cluster.u32 [%r1], block;
+    mbarrier.arrive.shared::cluster.b64 _, [%r2]; // else deadlock
+    WAIT(bar, 0); // else race|early exit
+  )");
+}
+
 TEST(Cluster, AnMbarrierCountsAsynchronousStores) {
-  Snippet snippet(R"(
+  std::string setUp = R"(
     @isFirst mbarrier.init.shared.b64 [bar], 1;
     @isFirst mbarrier.arrive.expect_tx.shared.b64 _, [bar], 160;
     @isFirst mbarrier.complete_tx.shared.b64 [bar], 32; // else deadlock
     barrier.cluster.arrive; barrier.cluster.wait; // else barrier misuse
-    xor.b32 %r0, rank, 1;
-    mapa.shared::cluster.u32 %r1, mine, %r0;
-    mapa.shared::cluster.u32 %r2, bar, %r0;
+  )";
+  expectBlocksSwap(setUp, R"(
     st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.b32 [%r1], block, [%r2]; // else deadlock
     WAIT(bar, 0); // else unwaited write|race|early exit|uninitialised value
-    ld.shared.u32 %r3, [mine];
-    mad.wide.u32 %rd0, block, 128, myData;
-    st.global.u32 [%rd0], %r3;
-  )",
-                  32, 4, 2);
-  snippet.expectEachMarkedLineIsNeeded();
-  for (uint32_t block = 0; block < 4; ++block)
-    EXPECT_EQ(snippet.get<uint32_t>(32 * block + 5), block ^ 1);
+  )");
 }
 
 TEST(Cluster, ARelaxedBarrierDoesNotOrderData) {
