@@ -100,12 +100,17 @@ std::vector<Config> tilegemm::listSchedules(const Config &request,
     configs.push_back(config);
   }
 
-  // Only a tile's columns can be few, and only they are stored as vectors.
+  // Only a tile's columns can be few, or any multiple of 8. They are also what
+  // threads store as vectors, but TMA stores either way.
   branch(configs, &Config::swap,
          [&](const Config &config) -> std::vector<bool> {
            if (problem.b.size() > 1 || config.tile.isSet())
              return {false};
-           if (problem.m != kUnknownSize && problem.m <= 128)
+           bool storesByTma =
+               config.mma == MmaKind::Wgmma && config.copy == CopyMode::Tma &&
+               config.epilogue == EpilogueMode::Shared &&
+               getAlignment(problem, config)[2] == kMaxVectorBytes;
+           if (problem.m != kUnknownSize && (problem.m <= 128 || storesByTma))
              return {false, true};
            return {problem.results.front().contiguousDim == kRow};
          });

@@ -46,6 +46,7 @@ static void forEachSetting(Visitor visit) {
   visit("shared", &Config::shared);
   visit("specialize", &Config::specialize);
   visit("pingpong", &Config::pingpong);
+  visit("stagger", &Config::stagger);
   visit("trim", &Config::trim);
   visit("repack", &Config::repack);
   visit("prefetch", &Config::prefetch);

@@ -2,14 +2,16 @@
 //
 // A block's time is that of its k tiles, each bound by the math units, by
 // shared memory, by its SM's port, by TMA or by latency, plus its epilogue. The
-// grid runs in waves, and can be no faster than L2, device memory, the power
-// limit and the filling of edges allow. Helper kernels add their own time.
+// grid runs in waves, and can be no faster than L2, device memory and the
+// power limit allow. The filling of edges and helper kernels add their own
+// time.
 //
 //===----------------------------------------------------------------------===//
 
 #include "Cost.h"
 
 #include "tilegemm/Config/Selection.h"
+#include "tilegemm/Config/TilePlan.h"
 
 #include <algorithm>
 #include <cmath>
@@ -21,44 +23,51 @@ using namespace tilegemm;
 constexpr double kTypicalSize = 4096, kTypicalBatch = 32;
 
 // Fitted to an H100; docs/performance.md says how. Bytes a cycle:
-constexpr double kSharedRate = 148;
-constexpr double kPortRate = 94.4;
-constexpr double kStoreRate = 31.2;
-constexpr double kPeerRate = 7.96;
-constexpr double kL2Rate = 9020;
-constexpr double kMemoryRate = 2340;
-constexpr double kPartialRate = 1350;
+constexpr double kSharedRate = 111;
+constexpr double kPortRate = 75.3;
+constexpr double kStoreRate = 35;
+constexpr double kPeerRate = 11.8;
+constexpr double kL2Rate = 8890;
+constexpr double kMemoryRate = 1620;
+constexpr double kPartialRate = 1450;
 // Rows of zeros a cycle, of all TMA units together:
-constexpr double kEmptyRowRate = 9.95;
+constexpr double kEmptyRowRate = 52.3;
 // Cycles:
-constexpr double kLoadLatency = 1290;
-constexpr double kPerBox = 79.1;
-constexpr double kPerKTile = 79;
-constexpr double kPerEpilogue = 75.1;
-constexpr double kPerPingPong = 238;
-constexpr double kPerKernel = 1910;
-constexpr double kPerHelper = 1940;
-constexpr double kPerMulticast = 70.8;
-constexpr double kPerClusterSum = 492;
-constexpr double kPrefetchGain = 1110;
+constexpr double kLoadLatency = 1170;
+constexpr double kPerBox = 79.2;
+constexpr double kPerKTile = 44.4;
+constexpr double kPerWarpgroup = 15.9;
+constexpr double kPerEpilogue = 109;
+constexpr double kPerPiece = 217;
+constexpr double kPerKernel = 2700;
+constexpr double kPerHelper = 1970;
+constexpr double kPerClusterSum = 561;
+constexpr double kEarlyStartGain = 539;
+constexpr double kPrefetchGain = 1460;
+// Stages that are being multiplied or handed back, and so hide no latency:
+constexpr double kBusyStages = 1.77;
 // Shares of the power limit:
-constexpr double kMathEnergy = 0.09;
-constexpr double kSharedEnergy = 0.28;
-constexpr double kL2Energy = 0.24;
-constexpr double kMemoryEnergy = 1.15;
+constexpr double kMathEnergy = 1.12;
+constexpr double kL2Energy = 0.15;
+constexpr double kMemoryEnergy = 0.222;
 // Factors:
-constexpr double kSplitLineLoads = 1.98;
-constexpr double kSplitSectorLoads = 2.8;
-constexpr double kNarrowLoads = 2.49;
-constexpr double kSplitLineStores = 1.07;
-constexpr double kSplitSectorStores = 1.7;
-constexpr double kShortRuns = 1.02;
-constexpr double kUselessCluster = 1.03;
-constexpr double kHarmfulCluster = 1.1;
+constexpr double kSplitLineLoads = 1.46;
+constexpr double kSplitSectorLoads = 2.62;
+constexpr double kNarrowLoads = 1.93;
+constexpr double kUnsharedLoads = 1.3;
+constexpr double kEmptyColumns = 2.08;
+constexpr double kSplitSectorStores = 1.85;
+constexpr double kSingleBuffer = 2.18;
+constexpr double kShortRuns = 1.04;
+constexpr double kUselessCluster = 1.01;
+constexpr double kHarmfulCluster = 1.04;
 // How much of a cause shows in its effect:
-constexpr double kScatterInLatency = 0.14;
-constexpr double kIdleInMemory = 0.08;
-constexpr double kStreamedInMemory = 0.35;
+constexpr double kScatterInPort = 0.129;
+constexpr double kMemoryInLatency = 0.556;
+constexpr double kMulticastInTime = 0.0157;
+constexpr double kIdleInMemory = 0.0757;
+constexpr double kRereadInMemory = 0.182;
+constexpr double kStreamedInMemory = 0.584;
 
 constexpr int kLineBytes = 128, kSectorBytes = 32;
 
@@ -82,6 +91,8 @@ struct Shape {
   /// The clusters' tiles that stream-K shares out.
   double streamed;
   double tiles, numSMs;
+  /// Of each block's tile.
+  double kTiles;
   /// Of one element of every result.
   double resultBytes = 0;
 
@@ -89,6 +100,9 @@ struct Shape {
   double getResultBytes() const { return batch * m * n * resultBytes; }
   double getTileBytes(int dim) const {
     return (dim == kRow ? 1 : numB) * tile[dim] * tile[2] * bytes;
+  }
+  double getStageBytes() const {
+    return getTileBytes(kRow) + getTileBytes(kCol);
   }
   double getMacs() const { return batch * m * n * k * numB; }
 };
@@ -110,9 +124,15 @@ Shape::Shape(const Config &config, const Problem &problem)
   streamed = std::fmod(batch * rows * cols, *config.streamK);
   for (const Operand &result : problem.results)
     resultBytes += result.elementBytes;
-  // A cluster lies within one GPC, whose SMs do not all come in fours.
-  numSMs =
-      config.getGpu().numSMs * (config.getClusterSize() > 2 ? 10 : 11) / 11.0;
+  kTiles = std::ceil(std::ceil(k / config.tile[2]) / config.split);
+  // A cluster lies within one GPC, whose SMs do not all come in threes or
+  // fours.
+  int blocks = config.getClusterSize();
+  numSMs = config.getGpu().numSMs *
+           (blocks <= 2   ? 44
+            : blocks == 3 ? 39
+                          : 40) /
+           44.0;
 }
 
 static double getMacsPerCycle(MmaKind kind, double bytes) {
@@ -130,7 +150,7 @@ bool tilegemm::isBoundByMemory(const Config &config, const Problem &problem) {
   Shape shape(config, problem);
   double math = shape.getMacs() /
                 (shape.numSMs * getMacsPerCycle(config.mma, shape.bytes));
-  constexpr double margin = 2.45, shortest = 2330;
+  constexpr double margin = 3.54, shortest = 2330;
   return shape.getOperandBytes() / kMemoryRate >
          margin * std::max(math, shortest);
 }
@@ -160,7 +180,9 @@ struct Loads {
   double boxes;
   /// How many times the requests to L2 that whole cache lines would take.
   double scatter = 1;
-  /// The rows past the edge in one k tile of all blocks, if `trim` applies.
+  /// How many clusters read each part.
+  double readers;
+  /// What TMA fills with zeros past the edge, in all blocks.
   double emptyRows = 0;
 };
 } // namespace
@@ -180,12 +202,16 @@ Loads::Loads(const Config &config, const Problem &problem, const Shape &shape,
   int width = config.copy == CopyMode::Tma ? std::gcd(rowBytes, kLineBytes)
                                            : kLineBytes;
   boxes = config.copy == CopyMode::Tma ? count * rowBytes / width : 0;
-  if (alongK) {
-    auto [own, other] = dim == kRow ? std::pair(shape.rows, shape.cols)
-                                    : std::pair(shape.cols, shape.rows);
-    emptyRows = shape.batch * config.split * other * boxes *
-                (own * config.cluster[dim] * config.tile[dim] - size);
-  }
+  readers = dim == kRow ? shape.cols : shape.rows;
+  double excess = (dim == kRow ? shape.rows : shape.cols) *
+                      config.cluster[dim] * config.tile[dim] -
+                  size;
+  double untrimmed = alongK && config.trim
+                         ? std::min<double>(config.stages, shape.kTiles)
+                         : shape.kTiles;
+  emptyRows = shape.batch * config.split * readers * untrimmed * boxes * excess;
+  if (!alongK)
+    emptyRows *= kEmptyColumns * config.tile[2] / config.tile[dim];
   if (width < kLineBytes)
     scatter = kNarrowLoads;
   // The strides are not known here, so they are taken to be packed.
@@ -195,16 +221,15 @@ Loads::Loads(const Config &config, const Problem &problem, const Shape &shape,
                                                    : kSplitLineLoads;
 }
 
-/// Stores cost more where neighbouring tiles share a cache line, and more still
-/// where they share a sector, or a warp's piece is only one sector wide.
+/// Stores cost more where neighbouring tiles share a sector, or a warp's piece
+/// is only one sector wide.
 static double getStoreScatter(const Config &config, const Problem &problem) {
   const Operand &result = problem.results.front();
-  if (result.contiguousDim != getEpilogueDim(config))
-    return config.splitsInMemory() ? 1 : kSplitSectorStores;
-  int bytes = config.tile[kCol] * result.elementBytes;
-  return bytes % kSectorBytes ? kSplitSectorStores
-         : bytes % kLineBytes ? kSplitLineStores
-                              : 1;
+  bool isScattered =
+      result.contiguousDim == getEpilogueDim(config)
+          ? config.tile[kCol] * result.elementBytes % kSectorBytes != 0
+          : !config.splitsInMemory() && !storesByWarpgroups(config, kRow);
+  return isScattered ? kSplitSectorStores : 1;
 }
 
 /// Threads that copy spend instructions on it, the more the less aligned.
@@ -231,23 +256,41 @@ static double getSharedReads(const Config &config, const Shape &shape) {
          shape.getTileBytes(kCol) * readersOfB;
 }
 
+/// Those of the block that has the most.
+static double countBusiestTiles(const Config &config, const Shape &shape) {
+  double waves = shape.tiles / shape.numSMs;
+  return config.streamK > 1 ? waves : std::ceil(waves);
+}
+
 static double getKTileCycles(const Config &config, const Shape &shape,
-                             const Loads &a, const Loads &b) {
+                             const Loads &a, const Loads &b,
+                             double memoryCycles) {
   // Fewer than four warps leave some of an SM's math units idle.
   double math = config.tile[kRow] * shape.getTileBytes(kCol) / shape.bytes /
                 getMacsPerCycle(config.mma, shape.bytes) /
                 std::min(1.0, config.getNumWarps() / 4.0);
-  double stageBytes = shape.getTileBytes(kRow) + shape.getTileBytes(kCol);
+  auto getScatteredBytes = [&](const Loads &loads, int dim) {
+    double filled =
+        std::min(1.0, (dim == kRow ? shape.m : shape.n) / config.tile[dim]);
+    return shape.getTileBytes(dim) * filled * (loads.scatter - 1) /
+           config.cluster[1 - dim];
+  };
+  double portBytes =
+      shape.getStageBytes() + kScatterInPort * (getScatteredBytes(a, kRow) +
+                                                getScatteredBytes(b, kCol));
+  // Loads queue up in device memory.
   double latency =
-      kLoadLatency *
-      (1 + kScatterInLatency * (std::max(a.scatter, b.scatter) - 1));
-  // A second block, or the stages beyond the one in use, hide the latency.
-  double ahead =
-      config.copy != CopyMode::Tma ? 2 : std::max(config.stages - 1.0, 0.5);
+      kLoadLatency + kMemoryInLatency * memoryCycles /
+                         (countBusiestTiles(config, shape) * shape.kTiles);
+  // A second block, or the other stages, hide the latency.
+  double ahead = config.copy != CopyMode::Tma
+                     ? 2
+                     : std::max(config.stages - kBusyStages, 0.5);
   return softMax({math, getSharedReads(config, shape) / kSharedRate,
-                  stageBytes / kPortRate, kPerBox * (a.boxes + b.boxes),
+                  portBytes / kPortRate, kPerBox * (a.boxes + b.boxes),
                   latency / ahead}) +
-         getCopyCycles(config, stageBytes, shape.bytes) + kPerKTile;
+         getCopyCycles(config, shape.getStageBytes(), shape.bytes) + kPerKTile +
+         kPerWarpgroup * config.getNumWarps() / kWarpsPerWarpgroup;
 }
 
 static double getEpilogueCycles(const Config &config, const Problem &problem,
@@ -256,50 +299,57 @@ static double getEpilogueCycles(const Config &config, const Problem &problem,
   // Inputs mean arithmetic, and stores that TMA cannot make take instructions.
   double effort = 1 + problem.inputs.size() + (shape.numB - 1) +
                   2 * (config.align[2] < kMaxVectorBytes);
-  return (effort * config.tile[kRow] * config.tile[kCol] * bytes / kStoreRate +
-          kPerEpilogue) *
-         getStoreScatter(config, problem);
+  double rowBytes = config.tile[kCol] * bytes;
+  double stores =
+      (effort * config.tile[kRow] * rowBytes / kStoreRate + kPerEpilogue) *
+      getStoreScatter(config, problem);
+  if (config.epilogue != EpilogueMode::Shared)
+    return stores;
+  double pieces = config.tile[kRow] / (16.0 * config.warps[kRow]) *
+                  std::ceil(rowBytes / config.warps[kCol] / config.staging[1]);
+  return softMax({stores, pieces * kPerPiece *
+                              (config.staging[0] > 1 ? 1 : kSingleBuffer)});
 }
 
 /// The time of the busiest block.
 static double getBlockCycles(const Config &config, const Shape &shape,
                              double mainLoop, double epilogue) {
-  double waves = shape.tiles / shape.numSMs;
-  if (config.streamK == 1)
-    waves = std::ceil(waves);
+  double waves = countBusiestTiles(config, shape);
   if (config.pingpong)
-    return waves * std::max(mainLoop, (mainLoop + epilogue) / 2) + epilogue +
-           kPerPingPong;
+    return waves * std::max(mainLoop, (mainLoop + epilogue) / 2) + epilogue;
   return waves * (mainLoop + epilogue);
 }
 
-/// Multicast pays where loads are scattered or there are many waves. In a
-/// single one it must be by pairs and of the larger matrix, and K must not be
-/// split.
+/// Multicast always pays where loads are scattered. Otherwise it must be by
+/// pairs and of the larger matrix, and a single wave must not split K.
 static double getClusterFactor(const Config &config, const Shape &shape,
                                const Loads &a, const Loads &b) {
-  if (config.getNumSharers() > 2)
-    return kHarmfulCluster;
-  if (config.getNumSharers() == 1 || shape.tiles > shape.numSMs ||
-      a.scatter * b.scatter >= 2)
+  if (config.getNumSharers() == 1 || a.scatter * b.scatter > 1)
     return 1;
-  if (config.split > 1)
-    return kHarmfulCluster;
+  bool isOneWave = shape.tiles <= shape.numSMs;
+  double multicast = 0;
+  for (int dim : {kRow, kCol})
+    if (isOneWave && config.cluster[1 - dim] > 1)
+      multicast += shape.getTileBytes(dim) / shape.getStageBytes();
+  double factor = 1 + kMulticastInTime * multicast;
+  if (isOneWave && config.split > 1)
+    return factor * kHarmfulCluster;
   auto ofA = std::pair(a.bytes, config.tile[kCol]),
        ofB = std::pair(b.bytes, config.tile[kRow]);
   bool sharesSmaller = config.cluster[kRow] > 1 ? ofA > ofB : ofB > ofA;
-  return sharesSmaller ? kUselessCluster : 1;
+  return factor *
+         (sharesSmaller || config.getNumSharers() > 2 ? kUselessCluster : 1);
 }
 
-/// The blocks of the next kernel can prefetch if they find room on the SMs.
-static double getPrefetchGain(const Config &config, const Shape &shape) {
-  if (!config.l2Prefetch)
-    return 0;
-  double ringBytes =
-      config.stages * (shape.getTileBytes(kRow) + shape.getTileBytes(kCol));
+/// If all blocks of the next kernel find room on the SMs, they set up early,
+/// and may prefetch.
+static double getEarlyStartGain(const Config &config, const Shape &shape) {
+  double ringBytes = config.stages * shape.getStageBytes();
   double places =
       config.getGpu().numSMs * (ringBytes <= getHalfRingBytes(config) ? 2 : 1);
-  return kPrefetchGain * std::clamp(places / shape.tiles - 1, 0.0, 1.0);
+  if (config.copy != CopyMode::Tma || 2 * shape.tiles > places)
+    return 0;
+  return kEarlyStartGain + (config.l2Prefetch ? kPrefetchGain : 0);
 }
 
 int tilegemm::getHalfRingBytes(const Config &config) {
@@ -324,45 +374,46 @@ static double getReductionCycles(const Config &config, const Shape &shape) {
   return 0;
 }
 
+static double getMemoryCycles(const Config &config, const Problem &problem,
+                              const Shape &shape, const Loads &a,
+                              const Loads &b) {
+  bool inShortRuns = (a.bytes > b.bytes ? a : b).rowBytes < 2 * kLineBytes;
+  // Blocks that are at different places along K do not share their loads.
+  double streamedBytes = shape.streamed * shape.kTiles *
+                         (shape.getTileBytes(kRow) * config.cluster[kRow] +
+                          shape.getTileBytes(kCol) * config.cluster[kCol]);
+  double bytes = shape.getOperandBytes() * (inShortRuns ? kShortRuns : 1) +
+                 shape.getResultBytes() * getStoreScatter(config, problem) +
+                 kStreamedInMemory * streamedBytes;
+  double reread =
+      1 - (a.bytes / a.readers + b.bytes / b.readers) / shape.getOperandBytes();
+  double idle = 1 - shape.tiles / (std::ceil(shape.tiles / shape.numSMs) *
+                                   config.getGpu().numSMs);
+  return bytes / kMemoryRate * (1 + kRereadInMemory * reread) *
+         (1 + kIdleInMemory * idle);
+}
+
 double tilegemm::estimateCycles(const Config &config, const Problem &problem) {
   Shape shape(config, problem);
   Loads a(config, problem, shape, kRow), b(config, problem, shape, kCol);
-  double kTiles = std::ceil(std::ceil(shape.k / config.tile[2]) / config.split);
-  double mainLoop = kTiles * getKTileCycles(config, shape, a, b);
+  double memory = getMemoryCycles(config, problem, shape, a, b);
+  double mainLoop = shape.kTiles * getKTileCycles(config, shape, a, b, memory);
   double busy = getBlockCycles(config, shape, mainLoop,
                                getEpilogueCycles(config, problem, shape));
+  // Neighbours that sum different parts of K ask L2 for different lines.
   double l2 =
-      (a.scatter * a.bytes * shape.cols + b.scatter * b.bytes * shape.rows) /
-      kL2Rate;
+      (a.scatter * a.bytes * a.readers + b.scatter * b.bytes * b.readers) /
+      kL2Rate * (config.splitsInCluster() ? kUnsharedLoads : 1);
+  double power =
+      kMathEnergy * shape.getMacs() /
+          (getMacsPerCycle(config.mma, shape.bytes) * config.getGpu().numSMs) +
+      kL2Energy * l2 + kMemoryEnergy * memory;
 
-  bool inShortRuns = (a.bytes > b.bytes ? a : b).rowBytes < 2 * kLineBytes;
-  // Blocks that are at different places along K do not share their loads.
-  double streamedBytes = shape.streamed * kTiles *
-                         (shape.getTileBytes(kRow) * config.cluster[kRow] +
-                          shape.getTileBytes(kCol) * config.cluster[kCol]);
-  double idle = 1 - shape.tiles / (std::ceil(shape.tiles / shape.numSMs) *
-                                   config.getGpu().numSMs);
-  double memory = (shape.getOperandBytes() * (inShortRuns ? kShortRuns : 1) +
-                   shape.getResultBytes() * getStoreScatter(config, problem) +
-                   kStreamedInMemory * streamedBytes) /
-                  kMemoryRate * (1 + kIdleInMemory * idle);
-  double power = (kMathEnergy * shape.getMacs() /
-                      getMacsPerCycle(config.mma, shape.bytes) +
-                  kSharedEnergy * shape.tiles * kTiles *
-                      getSharedReads(config, shape) / kLineBytes) /
-                     config.getGpu().numSMs +
-                 kL2Energy * l2 + kMemoryEnergy * memory;
-
-  double untrimmed =
-      config.trim ? std::min<double>(config.stages, kTiles) : kTiles;
-  double zeros = untrimmed * (a.emptyRows + b.emptyRows) / kEmptyRowRate;
-
-  double cycles = softMax({busy, l2, memory, power, zeros}) *
+  double cycles = softMax({busy, l2, memory, power}) *
                   getClusterFactor(config, shape, a, b);
-  cycles += kPerKernel - getPrefetchGain(config, shape) +
+  cycles += (a.emptyRows + b.emptyRows) / kEmptyRowRate + kPerKernel -
+            getEarlyStartGain(config, shape) +
             getReductionCycles(config, shape);
-  if (config.getNumSharers() > 1)
-    cycles += kPerMulticast;
   for (const Loads &loads : {a, b})
     if (loads.isPadded)
       cycles += kPerHelper + 2 * loads.bytes / kMemoryRate;

@@ -5,6 +5,7 @@
 #include "Candidates.h"
 #include "Cost.h"
 #include "tilegemm/Config/Legality.h"
+#include "tilegemm/Config/TilePlan.h"
 
 #include <algorithm>
 #include <cmath>
@@ -13,6 +14,15 @@ using namespace tilegemm;
 
 /// More than this gains nothing, and fewer than the least stall the loads.
 constexpr int kMostStages = 12, kLeastStages = 4;
+
+/// Whether a kernel that memory bounds should leave each SM room for a block of
+/// the next. Where it leaves half the SMs free there is room anyway, and where
+/// it needs nearly all, some SMs would end up with two of those.
+static bool sharesItsSMs(const Config &config, const Problem &problem) {
+  double waves = countWaves(config, problem);
+  return waves > 0.5 && waves <= 0.9 && !config.splitsInMemory() &&
+         isBoundByMemory(config, problem);
+}
 
 void tilegemm::suggestL2Settings(Config &config, const Problem &problem) {
   if (config.copy != CopyMode::Tma)
@@ -36,7 +46,10 @@ void tilegemm::suggestL2Settings(Config &config, const Problem &problem) {
     config.evictResults.suggest(true);
   if (config.splitsInMemory() || !isBoundByMemory(config, problem))
     return;
-  config.l2Prefetch.suggest(true);
+  // Blocks that start beside the previous kernel's would only compete with
+  // them.
+  if (!sharesItsSMs(config, problem))
+    config.l2Prefetch.suggest(true);
   // Weights that pass through need not push out what other kernels will read.
   // Large results would then pile up in L2, which was measured to cost more.
   OperandSet once = findOperandsReadOnce(config, problem);
@@ -49,16 +62,11 @@ static int64_t getStageBytes(const Config &config, const Problem &problem) {
          config.tile[2] * getSizeInBytes(problem.type);
 }
 
-/// A kernel that prefetches gains from room for the next one's blocks. Where it
-/// leaves half the SMs free there is room anyway, and where it needs nearly
-/// all, some SMs would end up with two of those.
 static int getStageLimit(const Config &config, const Problem &problem) {
   int half = getHalfRingBytes(config) / getStageBytes(config, problem);
-  if (!config.l2Prefetch || config.getClusterSize() > 1 || half < kLeastStages)
-    return kMostStages;
-  double waves = countWaves(config, problem);
-  return waves > 0.5 && waves <= 0.85 ? std::min(half, kMostStages)
-                                      : kMostStages;
+  bool halves = config.copy == CopyMode::Tma && config.getClusterSize() == 1 &&
+                half >= kLeastStages && sharesItsSMs(config, problem);
+  return halves ? std::min(half, kMostStages) : kMostStages;
 }
 
 Config tilegemm::guessStages(Config config, const Problem &problem) {
@@ -69,18 +77,40 @@ Config tilegemm::guessStages(Config config, const Problem &problem) {
   return config;
 }
 
-/// With few stages, one more is worth more than large buffers for the results.
+/// With few stages, one more is worth more than large buffers for the results:
+/// up to the least always, and another if epilogues are rare.
 static void tradeStaging(Config &config, const Problem &problem) {
+  constexpr int manyKTiles = 48;
+  bool isDeep =
+      problem.k >= int64_t(manyKTiles) * config.split * config.tile[2];
   Config lean = config;
   lean.stages = config.stages + 1;
-  for (int rowBytes : {128, 64}) {
-    lean.staging = {1, rowBytes};
-    if (lean.stages <= kLeastStages - (rowBytes < 128) &&
+  // A warpgroup's narrower pieces still fill cache lines.
+  bool together = storesByWarpgroups(
+      config, getKernelProblem(config, problem).results.front().contiguousDim);
+  for (Config::Pair staging :
+       {together ? Config::Pair{2, 64} : Config::Pair{1, 128},
+        Config::Pair{1, 64}}) {
+    lean.staging = staging;
+    bool isSmallest = staging == Config::Pair{1, 64};
+    if (lean.stages <= kLeastStages + isDeep - isSmallest &&
         !checkConfig(lean, problem).failed()) {
       config = lean;
       return;
     }
   }
+}
+
+/// One warpgroup of a narrower tile cannot keep the tensor cores busy, and fp8
+/// has no wgmma in flight.
+static bool gainsFromStagger(const Config &config, const Problem &problem) {
+  constexpr int minSumsPerWarp = 16 * 128;
+  return config.mma == MmaKind::Wgmma && config.isSpecialized() &&
+         !config.pingpong && !config.splitsInCluster() &&
+         config.getNumWarps() > kWarpsPerWarpgroup &&
+         problem.type != InputType::Fp8 &&
+         int64_t(problem.b.size()) * config.tile[kRow] * config.tile[kCol] >=
+             minSumsPerWarp * config.getNumWarps();
 }
 
 Result<Config> tilegemm::fitResources(const Config &tiled,
@@ -121,9 +151,12 @@ Result<Config> tilegemm::fitResources(const Config &tiled,
   if (!tiled.stages.isSet() && !tiled.staging.isSet() &&
       tiled.epilogue == EpilogueMode::Shared)
     tradeStaging(config, problem);
-  // Trimming starts with the ring's second lap, and costs a little before it.
+  // Trimming and staggering need the ring's second lap, and cost a little
+  // without it.
   if (problem.k != kUnknownSize &&
       problem.k <= int64_t(config.split) * config.stages * config.tile[2])
     config.trim.suggest(false);
+  else if (gainsFromStagger(config, problem))
+    config.stagger.suggest(true);
   return config;
 }

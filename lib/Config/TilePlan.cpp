@@ -42,11 +42,26 @@ static SharedTile planOperand(const Config &config, const TilePlan &plan,
   return tile;
 }
 
+/// Of the accumulator, a warp holds so many rows in one run.
+constexpr int kRowsPerWarp = 16;
+
+bool tilegemm::storesByWarpgroups(const Config &config,
+                                  int resultContiguousDim) {
+  // A narrow tile gains less than the barriers cost. In a cluster's sum, the
+  // warps of a warpgroup go to different blocks.
+  constexpr int minColumns = 48;
+  return resultContiguousDim == kRow && config.mma == MmaKind::Wgmma &&
+         config.epilogue == EpilogueMode::Shared &&
+         config.tile[kCol] >= minColumns && !config.splitsInCluster() &&
+         config.getNumConsumerGroups() * config.getNumWarps() <=
+             kMaxWarpsInWarpgroups;
+}
+
 /// A row of a piece is at most one cache line of the widest result. What is
 /// left of a warp's columns goes in falling powers of two.
 static std::vector<Piece>
 planPieces(const Config &config, const Problem &problem, const TilePlan &plan) {
-  constexpr int numRows = 16;
+  int numRows = kRowsPerWarp * plan.warpsPerPiece;
   int widest = 2;
   for (const Operand &result : problem.results)
     widest = std::max(widest, result.elementBytes);
@@ -110,10 +125,20 @@ TilePlan tilegemm::planTiles(const Config &config, const Problem &problem) {
   for (const Operand &b : problem.b)
     plan.stage.push_back(planOperand(config, plan, b, kCol));
 
+  plan.warpsPerPiece =
+      storesByWarpgroups(config, problem.results.front().contiguousDim)
+          ? kWarpsPerWarpgroup
+          : 1;
   plan.pieces = planPieces(config, problem, plan);
   if (config.epilogue == EpilogueMode::Shared)
     plan.staging = planStaging(config, problem, plan.pieces);
   return plan;
+}
+
+RegisterLayout TilePlan::getLayout(const Piece &piece) const {
+  RegisterLayout own =
+      *accumulator.sliceWarp({kRowsPerWarp, piece.shape[kCol]});
+  return {own.reg, own.lane, {{warpsPerPiece, kRow, kRowsPerWarp}}};
 }
 
 int TilePlan::getStageBytes() const { return packTiles(stage).bytes; }
@@ -129,8 +154,8 @@ int TilePlan::getSharedBytes(const Config &config) const {
   }
   bytes += config.stages * barrierBytes;
   for (const Staging &buffers : staging)
-    bytes += config.getNumConsumerGroups() * config.getNumWarps() *
-             buffers.count * buffers.tile.getSizeInBytes();
+    bytes += config.getNumConsumerGroups() * config.getNumWarps() /
+             warpsPerPiece * buffers.count * buffers.tile.getSizeInBytes();
   return bytes;
 }
 

@@ -49,9 +49,15 @@ static LogicalResult verifySharedAccess(Operation *op, SharedType tile,
                                         const RegisterLayout &layout) {
   if (failed(verifyWarps(op, layout)))
     return failure();
-  if (tile.getPerWarp() && !layout.warp.empty())
+  if (tile.getScope() == Scope::Warp && !layout.warp.empty())
     return op->emitOpError("needs a layout without warp digits for a per_warp "
                            "tile");
+  if (failed(verifyScope(op, tile.getScope())))
+    return failure();
+  if (tile.getScope() == Scope::Warpgroup &&
+      layout.getNumWarps() > kWarpsPerWarpgroup)
+    return op->emitOpError(
+        "needs a layout of at most 4 warps for a per_warpgroup tile");
   Coord room = tile.getShape() - layout.getShape();
   if (offset.size() != 2 || offset[kRow] < 0 || offset[kCol] < 0 ||
       offset[kRow] > room[kRow] || offset[kCol] > room[kCol])
@@ -180,7 +186,7 @@ LogicalResult TmaPrefetchOp::verify() {
 LogicalResult TmaStoreOp::verify() {
   if (!getTile().getDefiningOp<AllocOp>())
     return emitOpError("needs a tile that comes from tilegemm.alloc");
-  return failure(failed(verifyInKernel(*this)) ||
+  return failure(failed(verifyScope(*this, getTile().getType().getScope())) ||
                  failed(verifyTmaCopy(*this, getMap().getType(), getIndices(),
                                       getTile().getType(), 1)));
 }
@@ -210,11 +216,11 @@ int64_t AllocOp::getSizeInBytes() {
   }
   auto tile = cast<SharedType>(getType());
   int64_t instances = 1;
-  if (tile.getPerWarp())
+  if (tile.getScope() != Scope::Block)
     for (Operation *user : getResult().getUsers()) {
       Role role = getRole(user);
       instances = std::max<int64_t>(
-          instances, role.firstWarp + role.numGroups * role.numWarps);
+          instances, role.getEndWarp() / role.countWarps(tile.getScope()));
     }
   return instances * tile.getTile().getSizeInBytes();
 }
@@ -263,9 +269,13 @@ LogicalResult WriteOp::verify() {
   if (getTile().getDefiningOp<WaitOp>())
     return emitOpError(
         "cannot write a tile from tilegemm.wait, which others are reading");
-  if (!tile.getPerWarp() &&
-      value.getLayout().getNumWarps() != getRole(*this).numWarps)
-    return emitOpError("would write every warp's own fragment to one place; "
-                       "use a per_warp tile");
+  int numWarps = value.getLayout().getNumWarps();
+  if (numWarps != getRole(*this).countWarps(tile.getScope())) {
+    StringRef owner =
+        stringifyScope(numWarps == 1 ? Scope::Warp : Scope::Warpgroup);
+    return emitOpError() << "would write every " << owner
+                         << "'s own fragment to one place; use a per_" << owner
+                         << " tile";
+  }
   return success();
 }

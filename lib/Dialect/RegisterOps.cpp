@@ -38,15 +38,29 @@ std::optional<SmallVector<int>> SliceOp::getSourceRegisters() {
   return registers;
 }
 
+/// Whether the warps of each piece lie in the source as they do in the piece.
+static bool keepsWarps(const RegisterLayout &source,
+                       const RegisterLayout &piece) {
+  int size = piece.getNumWarps();
+  return llvm::all_of(llvm::seq(std::max(size, source.getNumWarps())),
+                      [&](int warp) {
+                        return evaluate(source.warp, warp) ==
+                               evaluate(source.warp, warp - warp % size) +
+                                   evaluate(piece.warp, warp % size);
+                      });
+}
+
 LogicalResult SliceOp::verify() {
   FragmentType source = getSource().getType(), piece = getPiece().getType();
-  if (failed(verifyWarps(*this, source.getLayout())))
+  if (failed(verifyWarps(*this, source.getLayout())) ||
+      failed(verifyWarps(*this, piece.getLayout())))
     return failure();
   if (piece.getElementType() != source.getElementType() ||
       piece.getLayout().lane != source.getLayout().lane ||
-      !piece.getLayout().warp.empty())
-    return emitOpError("needs a piece with the source's elements and lane "
-                       "digits, and no warp digits");
+      !keepsWarps(source.getLayout(), piece.getLayout()))
+    return emitOpError(
+        "needs a piece with the source's elements and lane "
+        "digits, and no warp digits or those of its first warps");
   auto isInside = [&](int dim) {
     return getOffset()[dim] >= 0 && getOffset()[dim] < source.getShape()[dim];
   };
@@ -145,7 +159,7 @@ static LogicalResult verifyWgmmaOperand(MmaOp op, SharedType type, int dim,
   if (!type.getLayout())
     return success();
   SharedTile tile = type.getTile();
-  if (type.getPerWarp() || !tile.layout.swizzleBytes)
+  if (type.getScope() != Scope::Block || !tile.layout.swizzleBytes)
     return op.emitOpError()
            << "needs swizzled tiles of the whole block, not " << type;
   if (tile.layout.contiguousDim == dim &&

@@ -127,7 +127,7 @@ LogicalResult BarrierOp::verify() {
     return emitOpError("can be relaxed only for the cluster");
   if (getScope() == Scope::Cluster && getRole(*this).index)
     return emitOpError("for the cluster cannot be inside a role");
-  return verifyInKernel(*this);
+  return verifyScope(*this, getScope());
 }
 
 static LogicalResult verifyInGroups(Operation *op) {
@@ -139,3 +139,10 @@ static LogicalResult verifyInGroups(Operation *op) {
 LogicalResult GroupIdOp::verify() { return verifyInGroups(*this); }
 LogicalResult TakeTurnOp::verify() { return verifyInGroups(*this); }
 LogicalResult PassTurnOp::verify() { return verifyInGroups(*this); }
+
+LogicalResult TakeLeadOp::verify() {
+  return verifyScope(*this, Scope::Warpgroup);
+}
+LogicalResult PassLeadOp::verify() {
+  return verifyScope(*this, Scope::Warpgroup);
+}

@@ -217,31 +217,33 @@ Type SharedType::parse(AsmParser &parser) {
     return {};
 
   std::optional<SharedLayout> layout;
-  bool perWarp = false;
+  Scope scope = Scope::Block;
   while (succeeded(parser.parseOptionalComma())) {
     auto has = [&](StringRef key) {
       return succeeded(parser.parseOptionalKeyword(key));
     };
     bool bad = false;
     if (has("per_warp"))
-      perWarp = true;
+      scope = Scope::Warp;
+    else if (has("per_warpgroup"))
+      scope = Scope::Warpgroup;
     else if (layout && has("swizzle"))
       bad = parser.parseEqual() || parser.parseInteger(layout->swizzleBytes);
     else if (layout && has("padding"))
       bad = parser.parseEqual() || parser.parseInteger(layout->paddingBytes);
     else
-      bad = parser.parseKeyword(
-                "contiguous", ", then 'swizzle' or 'padding'; or 'per_warp'") ||
-            parser.parseEqual() ||
-            parseDim(parser, (layout = SharedLayout())->contiguousDim);
+      bad =
+          parser.parseKeyword("contiguous", ", then 'swizzle' or 'padding'; or "
+                                            "'per_warp' or 'per_warpgroup'") ||
+          parser.parseEqual() ||
+          parseDim(parser, (layout = SharedLayout())->contiguousDim);
     if (bad)
       return {};
   }
   if (parser.parseGreater())
     return {};
   return parser.getChecked<SharedType>(loc, parser.getContext(), shape[kRow],
-                                       shape[kCol], elementType, layout,
-                                       perWarp);
+                                       shape[kCol], elementType, layout, scope);
 }
 
 void SharedType::print(AsmPrinter &printer) const {
@@ -254,12 +256,17 @@ void SharedType::print(AsmPrinter &printer) const {
     if (layout->paddingBytes)
       printer << ", padding = " << layout->paddingBytes;
   }
-  printer << (getPerWarp() ? ", per_warp>" : ">");
+  if (getScope() != Scope::Block)
+    printer << ", per_" << stringifyScope(getScope());
+  printer << ">";
 }
 
 LogicalResult SharedType::verify(function_ref<InFlightDiagnostic()> emitError,
                                  int rows, int cols, Type elementType,
-                                 std::optional<SharedLayout> layout, bool) {
+                                 std::optional<SharedLayout> layout,
+                                 Scope scope) {
+  if (scope == Scope::Cluster)
+    return emitError() << "a shared tile cannot belong to a cluster";
   if (failed(verifyElementType(emitError, elementType)))
     return failure();
   SharedTile tile{{rows, cols},
@@ -313,7 +320,7 @@ LogicalResult RingType::verify(function_ref<InFlightDiagnostic()> emitError,
                        << " stages of at most " << maxTiles << " tiles";
   for (Type type : tiles) {
     auto tile = dyn_cast<SharedType>(type);
-    if (!tile || tile.getPerWarp())
+    if (!tile || tile.getScope() != Scope::Block)
       return emitError() << "a ring holds shared tiles of the whole block, not "
                          << type;
   }

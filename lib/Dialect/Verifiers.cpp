@@ -13,15 +13,41 @@ LogicalResult mlir::tilegemm::verifyInKernel(Operation *op) {
             "1>', where N is a multiple of 32 up to 1024";
 }
 
+static bool runsInWarpgroups(const Role &role) {
+  return role.firstWarp % kWarpsPerWarpgroup == 0 &&
+         role.numWarps % kWarpsPerWarpgroup == 0;
+}
+
+LogicalResult mlir::tilegemm::verifyScope(Operation *op, Scope scope) {
+  if (failed(verifyInKernel(op)))
+    return failure();
+  if (scope != Scope::Warpgroup)
+    return success();
+  Role role = getRole(op);
+  if (!runsInWarpgroups(role))
+    return op->emitOpError()
+           << "needs whole warpgroups, but warps " << role.firstWarp << " to "
+           << role.firstWarp + role.numWarps - 1 << " execute it";
+  auto roles = op->getParentOfType<SpecializeOp>();
+  int taken = roles ? roles.getFirstBarrier(roles.getRoles().size()) : 1;
+  int most = (kLastNamedBarrier + 1 - taken) / 2;
+  if (role.getEndWarp() > most * kWarpsPerWarpgroup)
+    return op->emitOpError()
+           << "needs named barriers, which only the block's first " << most
+           << " warpgroups have";
+  return success();
+}
+
 LogicalResult mlir::tilegemm::verifyWarps(Operation *op,
                                           const RegisterLayout &layout) {
   if (failed(verifyInKernel(op)))
     return failure();
-  int numWarps = getRole(op).numWarps;
-  if (layout.warp.empty() || layout.getNumWarps() == numWarps)
+  Role role = getRole(op);
+  if (layout.warp.empty() || layout.getNumWarps() == role.numWarps ||
+      (layout.getNumWarps() == kWarpsPerWarpgroup && runsInWarpgroups(role)))
     return success();
   return op->emitOpError() << "has a layout for " << layout.getNumWarps()
-                           << " warps, but " << numWarps << " execute it";
+                           << " warps, but " << role.numWarps << " execute it";
 }
 
 LogicalResult mlir::tilegemm::verifyScalarRegion(Operation *op, Region &region,

@@ -10,7 +10,12 @@ namespace mlir::tilegemm {
 /// `op` must be in a kernel whose block size is known.
 LogicalResult verifyInKernel(Operation *op);
 
-/// A layout must spread over all warps that execute `op`, or over none.
+/// If `scope` is the warpgroup, whole ones must execute `op`, and have named
+/// barriers.
+LogicalResult verifyScope(Operation *op, Scope scope);
+
+/// A layout must spread over all warps that execute `op`, over a warpgroup, or
+/// over none.
 LogicalResult verifyWarps(Operation *op, const RegisterLayout &layout);
 
 /// A scalar region must be free of effects, take `arguments` and yield

@@ -32,6 +32,7 @@ void mlir::tilegemm::buildLowerToNVVMPipeline(OpPassManager &pm,
   kernels.addPass(createSpecializeWarpsPass());
   kernels.addPass(createPrefetchPass());
   kernels.addPass(createOverlapMmaPass());
+  kernels.addPass(createStaggerPass());
   kernels.addPass(createInsertBarriersPass());
   kernels.addPass(createAllocateSharedPass());
   pm.addPass(createConvertToNVVMPass());

@@ -22,6 +22,7 @@ tilegemm_mlir_library(TileGemmTransforms
   SelectConfig.cpp
   SharedTypes.cpp
   SpecializeWarps.cpp
+  Stagger.cpp
   Tile.cpp
   TileGrid.cpp
   WorkList.cpp

@@ -13,8 +13,8 @@ static void increment(int &count) {
 }
 static void decrement(int &count) { count = std::max(count - 1, 0); }
 
-static bool isPerWarp(Value tile) {
-  return cast<SharedType>(tile.getType()).getPerWarp();
+static Scope getScope(Value tile) {
+  return cast<SharedType>(tile.getType()).getScope();
 }
 
 void TileHazards::merge(const TileHazards &other) {
@@ -73,11 +73,11 @@ void Hazards::applyBarrier(Scope scope) {
   if (scope == Scope::Cluster)
     return;
   for (auto &[value, tile] : tiles)
-    if (scope == Scope::Block || isPerWarp(value)) {
+    if (scope >= getScope(value)) {
       tile.read = tile.written = false;
       tile.hiddenFromAsync = tile.unfenced;
     }
-  if (scope == Scope::Warp)
+  if (scope != Scope::Block)
     return;
   for (auto &[value, ring] : rings) {
     ring.occupied -= std::exchange(ring.released, 0);
@@ -133,10 +133,9 @@ void Hazards::apply(Operation *op) {
           ring.inFlight = std::min<uint64_t>(ring.inFlight, wait.getKeep());
       })
       .Case([&](TmaStoreOp store) {
-        // Only the first warp issues the store of a whole block's tile.
+        // Of the warps that share a tile, only the first issues its store.
         for (auto &[value, tile] : tiles)
-          if (tile.laterStores &&
-              (isPerWarp(store.getTile()) || !isPerWarp(value)))
+          if (tile.laterStores && getScope(store.getTile()) <= getScope(value))
             increment(*tile.laterStores);
         findTile(store.getTile())->laterStores = 0;
       })

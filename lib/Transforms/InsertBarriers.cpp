@@ -37,9 +37,7 @@ private:
     hazards.apply(Op::create(builder, args...));
   }
   void insertBarrier(Value tile) {
-    insert<BarrierOp>(cast<SharedType>(tile.getType()).getPerWarp()
-                          ? Scope::Warp
-                          : Scope::Block);
+    insert<BarrierOp>(cast<SharedType>(tile.getType()).getScope());
   }
 
   LogicalResult protectTile(Operation *op, Value value, TileHazards &tile);
@@ -187,11 +185,12 @@ static LogicalResult verifyOneRole(AllocOp alloc) {
   if (ring && ring.usesTma())
     return success();
   auto tile = dyn_cast<SharedType>(alloc.getType());
-  if (!(tile && tile.getPerWarp()))
+  if (!tile || tile.getScope() == Scope::Block)
     for (Operation *user : alloc->getUsers())
       if (getRole(user).numGroups > 1)
-        return alloc.emitOpError("is used by several groups, which only a TMA "
-                                 "ring or a per_warp tile can be");
+        return alloc.emitOpError(
+            "is used by several groups, which only a TMA "
+            "ring or a per_warp or per_warpgroup tile can be");
   if (llvm::all_equal(llvm::map_range(alloc->getUsers(), [](Operation *user) {
         return std::pair(user->getParentOfType<SpecializeOp>(),
                          getRole(user).index);

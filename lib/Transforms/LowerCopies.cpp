@@ -100,7 +100,7 @@ FragmentType CopyLowering::assignThreads(CopyOp copy, int vectorWidth,
                       .value_or(tile.getLayout()->contiguousDim);
   RegisterLayout layout =
       chooseCopyLayout(tile.getTile(), globalDim, vectorWidth,
-                       tile.getPerWarp() ? 1 : getRole(copy).numWarps, square);
+                       getRole(copy).countWarps(tile.getScope()), square);
   return FragmentType::getChecked([&] { return copy.emitError(); },
                                   tile.getElementType(), layout);
 }

@@ -39,7 +39,7 @@ private:
   scf::ForOp buildKLoop(const Work &work, ValueRange initial);
   void fillStage(const TileOrigin &origin, Value k, Value cursor);
   SmallVector<Value> multiply(ValueRange tiles, ValueRange initial);
-  /// A warp's piece of each sum, and the indices of its first element.
+  /// A piece of each sum, and the indices of its first element.
   std::pair<SmallVector<Value>, SmallVector<Value>>
   slice(ValueRange sums, const TileOrigin &origin, Piece place);
   /// Moves the builder to where the block holds the tile's whole sums.
@@ -70,9 +70,10 @@ void ProductBuilder::allocate() {
                          RingType::get(builder.getContext(), config.stages,
                                        tiles, Filler::Threads));
 
+  Scope scope = plan.warpsPerPiece == 1 ? Scope::Warp : Scope::Warpgroup;
   for (auto [output, tile, count] : plan.staging) {
-    auto type = SharedType::get(getElementTypeOrSelf(outputs[output]), tile,
-                                /*perWarp=*/true);
+    auto type =
+        SharedType::get(getElementTypeOrSelf(outputs[output]), tile, scope);
     for (int i = 0; i < count; ++i)
       staging[{output, tile.shape[kCol]}].push_back(
           AllocOp::create(builder, type));
@@ -116,7 +117,7 @@ Value ProductBuilder::compute(const Work &work, Value cursor) {
   // The epilogue goes piece by piece, so that its inputs need few registers. As
   // far as some are spare, they are loaded ahead: the first before the K loop.
   auto getLayout = [&](size_t index) {
-    return *plan.accumulator.sliceWarp(plan.pieces[index].shape);
+    return plan.getLayout(plan.pieces[index]);
   };
   SmallVector<SmallVector<Value>> loaded;
   auto loadUpTo = [&](size_t count) {
@@ -246,7 +247,7 @@ std::pair<SmallVector<Value>, SmallVector<Value>>
 ProductBuilder::slice(ValueRange sums, const TileOrigin &origin, Piece place) {
   auto type = FragmentType::get(
       cast<FragmentType>(sums.front().getType()).getElementType(),
-      *plan.accumulator.sliceWarp(place.shape));
+      plan.getLayout(place));
   Type i32 = builder.getI32Type();
   SmallVector<Value> pieces;
   SliceOp last;

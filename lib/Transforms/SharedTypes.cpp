@@ -40,7 +40,7 @@ static FailureOr<SharedType> completeTile(SharedType type, ValueRange values,
       hardwareAddressed || config.shared == SharedMode::Swizzled, fragments);
   if (hardwareAddressed)
     tile.layout.paddingBytes = 0;
-  type = SharedType::get(type.getElementType(), tile, type.getPerWarp());
+  type = SharedType::get(type.getElementType(), tile, type.getScope());
   for (Value value : values)
     value.setType(type);
   return type;

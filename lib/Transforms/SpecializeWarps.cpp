@@ -72,7 +72,7 @@ static Operation *findObstacle(gpu::GPUFuncOp kernel) {
     auto barrier = dyn_cast<BarrierOp>(op);
     if (isa<gpu::BarrierOp, gpu::BlockDimOp, gpu::GlobalIdOp, gpu::AllReduceOp,
             gpu::NumSubgroupsOp, GridWaitOp>(op) ||
-        (barrier && barrier.getScope() != Scope::Warp) ||
+        (barrier && barrier.getScope() >= Scope::Block) ||
         op->getNumSuccessors() > 0)
       obstacle = op;
   });

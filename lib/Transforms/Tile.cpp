@@ -201,6 +201,7 @@ void HostBuilder::build() {
   counts.push_back(getSizes(builder, gemm.getB().front(), index).back());
   assertFits(counts);
 
+  Config selected = config;
   if (config.pad != OperandSet::None)
     padOperands();
   if (config.swap)
@@ -221,6 +222,8 @@ void HostBuilder::build() {
   SymbolRefAttr product =
       table.get(gemm, "gemm", types, [&](gpu::GPUModuleOp module) {
         buildProductKernel(module, gemm, types);
+        // Users read this to force it, so it keeps `pad` and `swap`.
+        setKernelConfig(*module.getOps<gpu::GPUFuncOp>().begin(), selected);
       });
   launch(product, list.getTotal() * config.getClusterSize(), arguments,
          config.persistent);

@@ -180,6 +180,13 @@ def test_conversion_to_bfloat16_agrees_with_ml_dtypes():
     np.testing.assert_array_equal(widen_bfloat16(narrow_to_bfloat16(values)), expected)
 
 
+@pytest.mark.parametrize("setting", ["swap=on", "pad=ab"])
+def test_config_shows_what_was_done_to_the_operands(setting):
+    kernel = tilegemm.compile(MEMREFS, arch="sm_90a", config=setting)
+    assert setting in kernel.config
+    assert tilegemm.compile(MEMREFS, config=kernel.config).ptx == kernel.ptx
+
+
 def test_kernel_shows_what_was_made():
     kernel = tilegemm.compile(TENSORS, arch="sm_80", config="tile=64x32x16")
     assert "tile=64x32x16" in kernel.config and "\n" not in kernel.config

@@ -16,7 +16,7 @@ def request_rows(m, weight):
 
 
 def test_steps_lie_close_above_each_size():
-    assert len({round_to_step(m) for m in range(1, 4097)}) == 23
+    assert len({round_to_step(m) for m in range(1, 4097)}) == 24
     for m in (*range(1, 20000), 2**31 - 2**16):
         assert m <= round_to_step(m) <= (max(2 * m, 8) if m < 2048 else m * 9 / 8)
         assert round_to_step(round_to_step(m)) == round_to_step(m)

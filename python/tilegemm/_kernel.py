@@ -168,7 +168,9 @@ class Kernel:
     @property
     def config(self) -> str:
         """The settings of each product, a line each. A line is a valid `config` for `compile`."""
-        return "\n".join(dict.fromkeys(filter(None, self._program.configs)))
+        configs = list(dict.fromkeys(filter(None, self._program.configs)))
+        # The kernels that pad, reduce or run plain loops have no tile.
+        return "\n".join([each for each in configs if find_setting(each, "tile")] or configs)
 
     def ir(self, after: str) -> str:
         """The IR after a pass, such as "tg-tile". The error for any other name lists them."""

@@ -13,6 +13,11 @@ from ._views import VECTOR_BYTES, View
 
 # A size takes the config of its own step, of the one below, or of one of so many above.
 _STEPS_ABOVE = 3
+# Closest where a tile's width has to fit all the rows, or a half or a quarter of them.
+_STEPS = (
+    *(8, 16, 32, 64, 128, 160, 192, 256, 320, 384, 512, 640, 768, 1024, 1280, 1536),
+    *(2048, 2304, 2560, 2816, 3072, 3456, 3840, 4096),
+)
 
 
 class Operand(NamedTuple):
@@ -39,11 +44,10 @@ def describe_matrix(matrix: View) -> Operand:
 
 
 def round_to_step(rows: int) -> int:
-    """Up to one of 23 steps as far as 4096, and of 8 for each doubling after that."""
-    power = max(1 << (rows - 1).bit_length(), 8)
-    if power <= 128:
-        return power
-    step = max(min(power // 4, 256), power // 16)
+    """Up to one of 24 steps as far as 4096, and of 8 for each doubling after that."""
+    if rows <= _STEPS[-1]:
+        return next(step for step in _STEPS if step >= rows)
+    step = (1 << (rows - 1).bit_length()) // 16
     return -(-rows // step) * step
 
 

@@ -7,6 +7,11 @@
 !floats = !tilegemm.fragment<1x64xf32, #row>
 !tile = !tilegemm.shared<8x64xf16, contiguous = col, swizzle = 128>
 !own = !tilegemm.shared<8x64xf16, per_warp>
+!together = !tilegemm.shared<8x64xf16, per_warpgroup>
+!four_rows = !tilegemm.fragment<4x64xf16, #tilegemm.layout<
+    reg = [2:col*1], lane = [32:col*2], warp = [4:row*1]>>
+!eight_rows = !tilegemm.fragment<8x64xf16, #tilegemm.layout<
+    reg = [2:col*1], lane = [32:col*2], warp = [8:row*1]>>
 !padded = !tilegemm.shared<8x64xf16, contiguous = col, padding = 16>
 !ring = !tilegemm.ring<2 x [!tile]>
 !async_ring = !tilegemm.ring<2 x [!tile], cp_async>
@@ -307,6 +312,27 @@ gpu.module @kernels {
       attributes {known_block_size = array<i32: 64, 1, 1>} {
     // expected-error @below {{would write every warp's own fragment to one place; use a per_warp tile}}
     tilegemm.write %f to %tile[0, 0] : !row to !tile
+    gpu.return
+  }
+
+  gpu.func @write_race_of_warpgroups(%f: !four_rows, %tile: !tile)
+      attributes {known_block_size = array<i32: 256, 1, 1>} {
+    // expected-error @below {{would write every warpgroup's own fragment to one place; use a per_warpgroup tile}}
+    tilegemm.write %f to %tile[0, 0] : !four_rows to !tile
+    gpu.return
+  }
+
+  gpu.func @read_per_warpgroup(%tile: !together)
+      attributes {known_block_size = array<i32: 256, 1, 1>} {
+    // expected-error @below {{needs a layout of at most 4 warps for a per_warpgroup tile}}
+    %f = tilegemm.read %tile[0, 0] : !together -> !eight_rows
+    gpu.return
+  }
+
+  gpu.func @half_a_warpgroup(%tile: !together)
+      attributes {known_block_size = array<i32: 64, 1, 1>} {
+    // expected-error @below {{needs whole warpgroups, but warps 0 to 1 execute it}}
+    %f = tilegemm.read %tile[0, 0] : !together -> !row
     gpu.return
   }
 

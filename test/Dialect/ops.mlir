@@ -170,6 +170,17 @@ gpu.module @kernels {
     gpu.return
   }
 
+  // CHECK-LABEL: func @warpgroups
+  // CHECK-NEXT: tilegemm.take_lead
+  // CHECK-NEXT: tilegemm.barrier warpgroup
+  // CHECK-NEXT: tilegemm.pass_lead
+  gpu.func @warpgroups() attributes {known_block_size = array<i32: 256, 1, 1>} {
+    tilegemm.take_lead
+    tilegemm.barrier warpgroup
+    tilegemm.pass_lead
+    gpu.return
+  }
+
   // CHECK-LABEL: func @groups
   // CHECK-NEXT: tilegemm.specialize warps = [1] groups = [2] {
   // CHECK-NEXT:   = tilegemm.group_id

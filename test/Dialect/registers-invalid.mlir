@@ -89,8 +89,15 @@ gpu.module @kernels {
   }
 
   gpu.func @slice_lanes(%s: !sums) attributes {known_block_size = array<i32: 128, 1, 1>} {
-    // expected-error @below {{needs a piece with the source's elements and lane digits, and no warp digits}}
+    // expected-error @below {{needs a piece with the source's elements and lane digits, and no warp digits or those of its first warps}}
     %p:3 = tilegemm.slice %s[0, 0] : !sums -> !c_like_b
+    gpu.return
+  }
+
+  gpu.func @slice_moves_warps(%s: !sums) attributes {known_block_size = array<i32: 128, 1, 1>} {
+    // expected-error @below {{no warp digits or those of its first warps}}
+    %p:3 = tilegemm.slice %s[0, 0] : !sums -> !tilegemm.fragment<16x32xf32, #tilegemm.layout<
+        reg = [2:col*1, 2:row*8], lane = [4:col*2, 8:row*1], warp = [4:col*8]>>
     gpu.return
   }
 

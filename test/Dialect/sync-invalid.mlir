@@ -140,6 +140,30 @@ gpu.module @kernels {
     gpu.return
   }
 
+  gpu.func @lead_across_warpgroups() attributes {known_block_size = array<i32: 160, 1, 1>} {
+    tilegemm.specialize warps = [1, 4] {
+    ^bb0:
+    }, {
+      // expected-error @below {{needs whole warpgroups, but warps 1 to 4 execute it}}
+      tilegemm.take_lead
+    }
+    gpu.return
+  }
+
+  gpu.func @lead_of_one_warp() attributes {known_block_size = array<i32: 32, 1, 1>} {
+    // expected-error @below {{needs whole warpgroups, but warps 0 to 0 execute it}}
+    tilegemm.pass_lead
+    gpu.return
+  }
+
+  gpu.func @too_many_warpgroups() attributes {known_block_size = array<i32: 896, 1, 1>} {
+    tilegemm.specialize warps = [28] {
+      // expected-error @below {{needs named barriers, which only the block's first 6 warpgroups have}}
+      tilegemm.barrier warpgroup
+    }
+    gpu.return
+  }
+
   gpu.func @turn_outside() attributes {known_block_size = array<i32: 32, 1, 1>} {
     // expected-error @below {{must be in a role that has several groups}}
     tilegemm.pass_turn

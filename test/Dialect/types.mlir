@@ -29,11 +29,13 @@ func.func private @pending(!tilegemm.pending<!sums>)
 // CHECK-LABEL: @shared
 // CHECK-SAME: !tilegemm.shared<3x5xf64>
 // CHECK-SAME: !tilegemm.shared<3x5xi8, per_warp>
+// CHECK-SAME: !tilegemm.shared<3x5xi8, per_warpgroup>
 // CHECK-SAME: !tilegemm.shared<3x5xf8E4M3FN, contiguous = row>
 // CHECK-SAME: !tilegemm.shared<8x64xf16, contiguous = col, swizzle = 128>
 // CHECK-SAME: !tilegemm.shared<16x128xf32, contiguous = col, padding = 16, per_warp>
 func.func private @shared(
     !tilegemm.shared<3x5xf64>, !tilegemm.shared<3x5xi8, per_warp>,
+    !tilegemm.shared<3x5xi8, per_warpgroup>,
     !tilegemm.shared<3x5xf8E4M3FN, contiguous = row>, !tile,
     !tilegemm.shared<16x128xf32, per_warp, contiguous = col, padding = 16>)
 

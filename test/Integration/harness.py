@@ -39,6 +39,8 @@ PATHS |= {
         "pad=ab",
     )
 }
+# Two warpgroups, which store a swapped product's results each by itself.
+PATHS["stagger"] = "arch=sm_90a copy=tma mma=wgmma tile=128x48x32 warps=8x1 stagger=on swap=on"
 
 
 def use_path(machine, path):

@@ -19,7 +19,7 @@ GPU_TILES = 600
 WARPS = {
     "ffma": ["1x1", "2x1", "2x2", "4x1", "4x2", "3x1"],
     "mma_sync": ["1x1", "1x2", "2x1", "2x2", "2x2", "4x2", "2x4", "3x1"],
-    "wgmma": ["4x1", "4x1", "8x1", "4x2"],
+    "wgmma": ["4x1", "4x1", "8x1", "8x1", "4x2", "12x1"],
 }
 # The rows and columns of one warp, and the tile's depth.
 WARP_TILES = {
@@ -35,9 +35,10 @@ OTHER_SETTINGS = {
     "reduce": ["kernel", "cluster"],
     "stream_k": ["1"] * 6 + ["2", "5"],
     "staging": ["2x128", "1x128", "3x64", "1x32"],
-    "swap": ["off"] * 4 + ["on"],
+    "swap": ["off"] * 2 + ["on"],
     "pad": ["off"] * 20 + ["a", "b", "ab"],
     "pingpong": SWITCH,
+    "stagger": SWITCH,
     "l2_prefetch": SWITCH,
     "evict_first": ["off", "a", "b", "ab"],
     "trim": ["on", "on", "off"],

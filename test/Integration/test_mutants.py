@@ -50,6 +50,7 @@ KERNELS = [
     ("tma-wgmma", "stages=2 split=3 persistent=on epilogue=direct cluster=2x1", []),
     ("tma-wgmma", "stages=2 split=2 reduce=cluster epilogue=direct", LAST_RELEASE + NO_INPUTS),
     ("tma-wgmma", "stages=2 stream_k=3 persistent=on epilogue=direct", LOCAL_BARRIERS),
+    ("stagger", "stages=2 persistent=on swap=on cluster=2x1", []),
     ("cp_async-mma_sync", "stages=2 split=2 persistent=on epilogue=shared", []),
 ]
 

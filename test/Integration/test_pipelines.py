@@ -30,6 +30,7 @@ RINGS = [
             ("cp_async-wgmma", ""),
             ("tma-wgmma", ""),
             ("tma-wgmma", ",specialize=off"),
+            ("stagger", ""),
         ]
         for stages in (2, 3, 4, 5)
     ),
@@ -54,7 +55,16 @@ def test_tail_of_long_rows(machine, path):
 
 
 @pytest.mark.parametrize(
-    "path", ["cp_async-mma_sync", "cp_async-wgmma", "tma-wgmma", "pingpong", "split", "stream_k"]
+    "path",
+    [
+        "cp_async-mma_sync",
+        "cp_async-wgmma",
+        "tma-wgmma",
+        "pingpong",
+        "split",
+        "stream_k",
+        "stagger",
+    ],
 )
 def test_persistent_block_whose_k_tiles_do_not_divide_by_the_stages(machine, path):
     config = f"{use_path(machine, path)} stages=3 persistent=on"
@@ -93,11 +103,12 @@ def test_result_bytes_are_written_once(sim, cluster):
     assert sim.simulator.stats["global_bytes_written"] == 184 * 120 * F32.itemsize
 
 
+@pytest.mark.parametrize("swap", ["on", "off"])
 @pytest.mark.parametrize("pingpong", ["on", "off"])
-def test_short_k_gives_the_same_bits_every_time(gpu, pingpong):
+def test_short_k_gives_the_same_bits_every_time(gpu, pingpong, swap):
     """The epilogue's buffer is fenced, and not reused early."""
     gpu.target("sm_90a")
-    config = f"pingpong={pingpong}"
+    config = f"pingpong={pingpong} swap={swap}"
     a, b = make_factors(8192, 8192, 64, BF16)
     expected = gpu.upload(multiply(a, b).astype(BF16))
     out = gpu.torch.empty_like(expected)

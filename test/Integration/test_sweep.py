@@ -76,6 +76,28 @@ STREAMS = [
     ),
     f"{HOPPER} stream_k=132 l2_prefetch=on",
 ]
+STAGGERS = [
+    *combine(
+        [f"{HOPPER} stagger=on specialize=on pingpong=off stages=4"],
+        each("warps", "8x1", "12x1", "4x2", "8x2"),
+    ),
+    *combine(
+        [f"{HOPPER} stagger=on specialize=on pingpong=off stages=3 warps=8x1 persistent=on"],
+        ["cluster=2x1", "cluster=1x2", "split=2", "stream_k=5", "type=i8", "form=accumulate"],
+    ),
+]
+# These make the kernel's result column-major, in all but a few draws.
+WARPGROUP_STORES = combine(
+    ["mma=wgmma epilogue=shared swap=on reduce=kernel"],
+    [
+        *combine(["copy=tma form=tensors"], each("warps", "4x1", "8x1", "12x1", "4x2")),
+        *combine(
+            ["copy=tma warps=8x1"], ["form=accumulate", "out=f32", "split=2", "specialize=off"]
+        ),
+        "copy=tma pingpong=on warps=8x1",
+        "copy=cp_async warps=8x1",
+    ],
+)
 EPILOGUES = [
     *combine(each("mma", *ATOMS), each("epilogue", "direct", "shuffle", "shared")),
     *combine([f"{HOPPER} epilogue=shared form=tensors"], each("out", "f16", "bf16", "f32")),
@@ -111,7 +133,7 @@ TARGETS = [
     "arch=sm_100 copy=tma cluster=2x1",
 ]
 CASES = PAIRINGS + TYPES_AND_LAYOUTS + NARROW_TYPES + AROUND_THE_LOOP + EPILOGUES
-CASES += CLUSTER_SUMS + STREAMS + SCHEDULES + TILES + TARGETS
+CASES += CLUSTER_SUMS + STREAMS + STAGGERS + WARPGROUP_STORES + SCHEDULES + TILES + TARGETS
 
 
 def run(machine, problem, config, depth=None):

@@ -15,7 +15,7 @@
 //
 // RUN: tg-opt %t.2 --tg-lower-copies | tg-opt --tg-repack | tg-opt --tg-pipeline \
 // RUN:   | tg-opt --tg-specialize-warps | tg-opt --tg-prefetch | tg-opt --tg-overlap-mma \
-// RUN:   | tg-opt --tg-insert-barriers | tg-opt --tg-allocate-shared -o %t.3
+// RUN:   | tg-opt --tg-stagger | tg-opt --tg-insert-barriers | tg-opt --tg-allocate-shared -o %t.3
 // RUN: FileCheck %s --check-prefix=SCHEDULED < %t.3
 // SCHEDULED: tilegemm.tensor_map
 // SCHEDULED: tilegemm.specialize

@@ -128,7 +128,7 @@ gpu.module @kernels {
 !row = !tilegemm.fragment<1x32xf16, #tilegemm.layout<reg = [], lane = [32:col*1]>>
 gpu.module @kernels {
   gpu.func @k(%f: !row) attributes {known_block_size = array<i32: 64, 1, 1>} {
-    // expected-error @below {{is used by several groups, which only a TMA ring or a per_warp tile can be}}
+    // expected-error @below {{is used by several groups, which only a TMA ring or a per_warp or per_warpgroup tile can be}}
     %tile = tilegemm.alloc : !tile
     tilegemm.specialize warps = [1] groups = [2] {
       tilegemm.write %f to %tile[0, 0] : !row to !tile

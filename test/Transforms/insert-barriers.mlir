@@ -7,6 +7,8 @@
 !row = !tilegemm.fragment<1x64xf16, #tilegemm.layout<reg = [2:col*1], lane = [32:col*2]>>
 !tile = !tilegemm.shared<8x64xf16, contiguous = col>
 !own = !tilegemm.shared<8x64xf16, contiguous = col, per_warp>
+!staged = !tilegemm.shared<64x64xf32, contiguous = row>
+!together = !tilegemm.shared<64x64xf32, contiguous = row, per_warpgroup>
 !map = !tilegemm.tensor_map<2, !tile>
 !sums = !tilegemm.fragment<64x64xf32, #tilegemm.layout<
     reg = [2:col*1, 2:row*8, 8:col*8], lane = [4:col*2, 8:row*1], warp = [4:row*16]>>
@@ -58,6 +60,34 @@ gpu.module @kernels {
     // CHECK-NEXT: tilegemm.barrier warp
     tilegemm.write %f to %own[0, 0] : !row to !own
     %r = tilegemm.read %own[0, 0] : !own -> !row
+    gpu.return
+  }
+
+  // A warp's barrier is too narrow. Only the first warp issues a warpgroup's store,
+  // so for the others nothing follows the store of their own tile.
+  // CHECK-LABEL: @per_warpgroup
+  gpu.func @per_warpgroup(%f: !sums, %row: !row, %map: !tilegemm.tensor_map<2, !staged>,
+                          %own_map: !map, %i: i32) attributes {
+      known_block_size = array<i32: 256, 1, 1>,
+      tilegemm.config = #tilegemm.config<"dependent_launch=off">} {
+    %tile = tilegemm.alloc : !together
+    %own = tilegemm.alloc : !own
+    tilegemm.write %f to %tile[0, 0] : !sums to !together
+    tilegemm.write %row to %own[0, 0] : !row to !own
+    // CHECK:      tilegemm.proxy_fence
+    // CHECK-NEXT: tilegemm.barrier warp
+    // CHECK-NEXT: tilegemm.tma_store
+    // CHECK-NEXT: tilegemm.barrier warpgroup
+    // CHECK-NEXT: tilegemm.tma_store
+    tilegemm.tma_store %own to %own_map[%i, %i] : !own to !map
+    tilegemm.tma_store %tile to %map[%i, %i] : !together to !tilegemm.tensor_map<2, !staged>
+    // CHECK-NEXT: tilegemm.tma_store_wait keep 0
+    // CHECK-NEXT: tilegemm.barrier warp
+    // CHECK-NEXT: tilegemm.write
+    tilegemm.write %row to %own[0, 0] : !row to !own
+    // CHECK-NEXT: tilegemm.barrier warpgroup
+    // CHECK-NEXT: tilegemm.write
+    tilegemm.write %f to %tile[0, 0] : !sums to !together
     gpu.return
   }
 

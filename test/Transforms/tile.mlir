@@ -93,6 +93,15 @@ func.func @main(%a: !in, %b: !in, %c: !out, %scale: f32) {
 // SWAP: %[[C:.*]] = memref.transpose %arg2
 // SWAP: tilegemm.launch @gemm::@gemm blocks(%{{.*}}) args(%[[B]], %[[A]], %[[C]], %arg3, %[[C]] :
 
+// After a swap the result is column-major, so a warpgroup stages its 64 rows together.
+// REDEFINE: %{config} = tile=128x64x32 warps=8x1 copy=tma mma=wgmma split=1 swap=on
+// RUN: %{tile} | FileCheck %s --check-prefix=TOGETHER
+// TOGETHER-DAG: ![[PIECE:.*]] = !tilegemm.fragment<64x32xf32
+// TOGETHER-DAG: ![[BUFFER:.*]] = !tilegemm.shared<64x32xf32, contiguous = row, swizzle = 128, per_warpgroup>
+// TOGETHER: gpu.func @gemm{{.*}} swap=on
+// TOGETHER: tilegemm.slice %{{.*}}[0, 32] : {{.*}} -> ![[PIECE]]
+// TOGETHER: tilegemm.write {{.*}} : ![[PIECE]] to ![[BUFFER]]
+
 // The epilogue moves to the kernel that adds up the partial sums.
 // REDEFINE: %{config} = tile=32x16x32 warps=2x1 copy=cp_async mma=mma_sync split=3
 // RUN: %{tile} | FileCheck %s --check-prefix=SPLIT

@@ -85,6 +85,7 @@ struct Config {
   Setting<SharedMode> shared{SharedMode::Swizzled};
   Setting<bool> specialize{true};
   Setting<bool> pingpong{false};
+  Setting<bool> stagger{false};
   Setting<bool> trim{true};
   Setting<bool> repack{true};
   Setting<bool> prefetch{false};

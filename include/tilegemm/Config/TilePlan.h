@@ -8,12 +8,12 @@
 
 namespace tilegemm {
 
-/// A rectangle of a warp's share of the accumulator.
+/// A rectangle of a warp's or warpgroup's share of the accumulator.
 struct Piece {
   Coord offset, shape;
 };
 
-/// A warp's buffers for the pieces of one shape of one result.
+/// The buffers for the pieces of one shape of one result.
 struct Staging {
   size_t result;
   SharedTile tile;
@@ -33,17 +33,27 @@ struct TilePlan {
   RegisterLayout fragmentA, fragmentB;
   /// One stage of the ring: A, then each B.
   std::vector<SharedTile> stage;
-  /// A warp takes these through the epilogue one by one.
+  /// 1 or a warpgroup. They take the pieces through the epilogue one by one,
+  /// and have staging buffers of their own.
+  int warpsPerPiece;
   std::vector<Piece> pieces;
   /// Empty unless epilogue=shared.
   std::vector<Staging> staging;
 
+  RegisterLayout getLayout(const Piece &piece) const;
   int getStageBytes() const;
   /// For the whole block.
   int getSharedBytes(const Config &config) const;
   /// A lower bound, for a thread that multiplies.
   int estimateRegisters(const Config &config) const;
 };
+
+/// The warpgroups of so many warps can have named barriers of their own.
+constexpr int kMaxWarpsInWarpgroups = 16;
+
+/// A warp's 16 rows are a fraction of a cache line in a column-major result, so
+/// a warpgroup stores its rows together.
+bool storesByWarpgroups(const Config &config, int resultContiguousDim);
 
 /// The tensor cores sum fp8 with few bits, so they may go no deeper than this.
 constexpr int kMaxFp8Depth = 128;

@@ -229,8 +229,8 @@ def TileGemm_AllocOp : TileGemm_MemoryOp<"alloc", [
   let assemblyFormat = "attr-dict `:` type($result)";
   let extraClassDeclaration = [{
     int getAlignment();
-    /// Without the mbarriers. A `per_warp` tile counts once for each warp up to
-    /// the last that uses it.
+    /// Without the mbarriers. A tile of a warp or warpgroup counts once for each
+    /// up to the last that uses it.
     int64_t getSizeInBytes();
     int64_t getBarrierBytes();
     /// The `cluster_sum` that goes through it, or null.

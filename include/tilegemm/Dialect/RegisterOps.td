@@ -50,7 +50,8 @@ def TileGemm_SliceOp : TileGemm_Op<"slice", [Pure]> {
   let summary = "A rectangle of each warp's share of a fragment";
   let description = [{
     `offset` counts from the warp's first element. The piece belongs to the
-    warp, and `row` and `col` say where it starts in the whole. No data moves.
+    warp, or to its warpgroup if it keeps the digits of four warps. `row` and
+    `col` say where it starts in the whole. No data moves.
 
     ```mlir
     %piece, %row, %col = tilegemm.slice %sum[0, 64] : !whole -> !piece

@@ -225,6 +225,25 @@ def TileGemm_PassTurnOp : TileGemm_Op<"pass_turn"> {
   let hasVerifier = 1;
 }
 
+def TileGemm_TakeLeadOp : TileGemm_Op<"take_lead"> {
+  let summary = "Waits until the previous warpgroup has passed the lead on";
+  let description = [{
+    The first warpgroup of a block or role does not wait.
+  }];
+  let assemblyFormat = "attr-dict";
+  let hasVerifier = 1;
+}
+
+def TileGemm_PassLeadOp : TileGemm_Op<"pass_lead"> {
+  let summary = "Lets the next warpgroup take the lead";
+  let description = [{
+    The last warpgroup of a block or role does nothing. The others may not pass
+    the lead again before it has been taken.
+  }];
+  let assemblyFormat = "attr-dict";
+  let hasVerifier = 1;
+}
+
 //===----------------------------------------------------------------------===//
 // What tg-insert-barriers places
 //===----------------------------------------------------------------------===//

@@ -17,8 +17,8 @@ def TileGemm_Dialect : Dialect {
 
     All threads of a block, or of a role inside `tilegemm.specialize`, execute
     each op together and give it the same scalar operands. The exceptions are
-    ops on values that belong to one warp: fragments without warp digits and
-    `per_warp` tiles.
+    ops on values that belong to one warp or warpgroup: fragments whose layout
+    spans no more, and `per_warp` and `per_warpgroup` tiles.
   }];
   let dependentDialects = ["::mlir::gpu::GPUDialect"];
   let useDefaultAttributePrinterParser = 1;

@@ -34,7 +34,8 @@ def TileGemm_LayoutAttr : AttrDef<TileGemm_Dialect, "Layout"> {
     The register, lane and warp indices are each written in mixed radix, least
     significant digit first. A digit `4:col*2` takes four values, each two
     columns after the last; `4:*` broadcasts. The digits must cover the tile
-    exactly once. Without `warp`, each warp holds a tile of its own.
+    exactly once. Without `warp`, each warp holds a tile of its own, and with
+    digits for four warps, each warpgroup does.
 
     ```mlir
     #tilegemm.layout<reg = [2:col*1, 2:row*8], lane = [4:col*2, 8:row*1],
@@ -58,10 +59,12 @@ def TileGemm_Instruction : TileGemm_Enum<"Instruction", "an MMA instruction", [
 def TileGemm_InstructionAttr
     : EnumAttr<TileGemm_Dialect, TileGemm_Instruction, "instruction">;
 
+// Each contains those before it.
 def TileGemm_Scope : TileGemm_Enum<"Scope", "a set of threads", [
   I32EnumCase<"Warp", 0, "warp">,
-  I32EnumCase<"Block", 1, "block">,
-  I32EnumCase<"Cluster", 2, "cluster">]>;
+  I32EnumCase<"Warpgroup", 1, "warpgroup">,
+  I32EnumCase<"Block", 2, "block">,
+  I32EnumCase<"Cluster", 3, "cluster">]>;
 def TileGemm_ScopeAttr : EnumAttr<TileGemm_Dialect, TileGemm_Scope, "scope">;
 
 def TileGemm_Filler : TileGemm_Enum<"Filler", "what fills a ring", [
@@ -125,7 +128,8 @@ def TileGemm_Shared : TileGemm_Type<"Shared", "shared"> {
   let description = [{
     `contiguous = col` is row-major. `swizzle` and `padding` are in bytes. A
     tile without `contiguous` gets its layout from `tg-lower-copies`. Each warp
-    has its own instance of a `per_warp` tile.
+    has its own instance of a `per_warp` tile, and each warpgroup of a
+    `per_warpgroup` tile.
 
     ```mlir
     !tilegemm.shared<128x64xbf16, contiguous = col, swizzle = 128>
@@ -135,13 +139,13 @@ def TileGemm_Shared : TileGemm_Type<"Shared", "shared"> {
   }];
   let parameters = (ins "int":$rows, "int":$cols, "::mlir::Type":$elementType,
                         "std::optional<::tilegemm::SharedLayout>":$layout,
-                        "bool":$perWarp);
+                        "Scope":$scope);
   let builders = [
     TypeBuilderWithInferredContext<(ins "::mlir::Type":$elementType,
         "const ::tilegemm::SharedTile &":$tile,
-        CArg<"bool", "false">:$perWarp), [{
+        CArg<"Scope", "Scope::Block">:$scope), [{
       return $_get(elementType.getContext(), tile.shape[0], tile.shape[1],
-                   elementType, tile.layout, perWarp);
+                   elementType, tile.layout, scope);
     }]>];
   let hasCustomAssemblyFormat = 1;
   let genVerifyDecl = 1;

@@ -71,8 +71,20 @@ struct Role {
   /// In each group.
   int numWarps = 0;
   int numGroups = 1;
+
+  int getEndWarp() const { return firstWarp + numGroups * numWarps; }
+  /// How many warps share what belongs to a `scope` within the block.
+  int countWarps(Scope scope) const {
+    return scope == Scope::Warp        ? 1
+           : scope == Scope::Warpgroup ? kWarpsPerWarpgroup
+                                       : numWarps;
+  }
 };
 Role getRole(Operation *op);
+
+/// Roles take named barriers from the first up, and warpgroups from the last
+/// down. Each warpgroup has two: its own, and one for the lead.
+constexpr int kLastNamedBarrier = 15;
 
 } // namespace mlir::tilegemm
 

@@ -117,6 +117,17 @@ def OverlapMmaPass : Pass<"tg-overlap-mma"> {
                            "::mlir::scf::SCFDialect"];
 }
 
+def StaggerPass : Pass<"tg-stagger"> {
+  let summary = "Let a role's warpgroups end their K loop one after another";
+  let description = [{
+    With `stagger=on`, each warpgroup multiplies the last few k tiles alone, so
+    that its epilogue runs beside the next one's math. It applies to the loops
+    of `tg-overlap-mma`, where they take the ring round.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+                           "::mlir::scf::SCFDialect"];
+}
+
 def InsertBarriersPass : Pass<"tg-insert-barriers"> {
   let summary = "Place the waits, fences and barriers that shared memory needs";
   let description = [{

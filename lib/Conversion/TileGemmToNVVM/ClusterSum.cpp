@@ -67,7 +67,7 @@ static Lowered lowerClusterSum(ThreadBuilder &builder, ClusterSumOp op,
   Int pair = builder.constant(op.getRing().getType().getNumStages());
   Value landed = getMbarrier(builder, op.getRing(), StageBarrier::Full, pair);
   Value vacant = getMbarrier(builder, op.getRing(), StageBarrier::Empty, pair);
-  builder.inOneThread(/*perWarp=*/true, [&] {
+  builder.inOneThread(Scope::Warp, [&] {
     expectBytes(builder, landed,
                 owned.select(builder.constant((numBlocks - 1) * partBytes), 0));
   });

@@ -44,8 +44,11 @@ static Lowered lowerSlice(ThreadBuilder &builder, SliceOp op,
   SmallVector<int> registers = *op.getSourceRegisters();
   for (int reg : registers)
     piece.push_back(elements[reg]);
-  IntCoord origin =
-      builder.locateThread({}, type.getLayout().warp, toCoord(op.getOffset()));
+  int numWarps = op.getPiece().getType().getLayout().getNumWarps();
+  Coord offset = toCoord(op.getOffset());
+  IntCoord origin = builder.evaluate(
+      type.getLayout().warp, builder.getWarp() / numWarps * numWarps,
+      {builder.constant(offset[kRow]), builder.constant(offset[kCol])});
   return {builder.pack(piece), {origin[kRow]}, {origin[kCol]}};
 }
 

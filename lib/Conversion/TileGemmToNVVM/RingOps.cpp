@@ -25,7 +25,7 @@ static void initialiseBarriers(ThreadBuilder &builder,
     if (isa<ReleaseOp>(user))
       readers = getRole(user).numWarps;
 
-  builder.inOneThread(/*perWarp=*/false, [&] {
+  builder.inOneThread(Scope::Block, [&] {
     auto initialise = [&](StageBarrier which, int stage, int arrivals) {
       Value barrier =
           getMbarrier(builder, ring, which, builder.constant(stage));
@@ -52,9 +52,12 @@ static Lowered lowerAlloc(ThreadBuilder &builder, AllocOp op,
                           Operands<AllocOp>) {
   Value pointer =
       builder.advance(builder.kernel.sharedMemory, int64_t(*op.getOffset()));
-  if (auto tile = dyn_cast<SharedType>(op.getType()); tile && tile.getPerWarp())
-    pointer = builder.advance(pointer, builder.getWarp() *
-                                           tile.getTile().getSizeInBytes());
+  if (auto tile = dyn_cast<SharedType>(op.getType());
+      tile && tile.getScope() != Scope::Block) {
+    Int instance = builder.getWarp() / builder.role.countWarps(tile.getScope());
+    pointer =
+        builder.advance(pointer, instance * tile.getTile().getSizeInBytes());
+  }
   if (op.getBarriers())
     initialiseBarriers(builder, cast<TypedValue<RingType>>(op.getResult()));
   return {{pointer}};
@@ -118,7 +121,7 @@ static Lowered lowerAcquire(ThreadBuilder &builder, AcquireOp op,
                  lap ^ 1);
       Value full =
           getMbarrier(builder, op.getRing(), StageBarrier::Full, stage);
-      builder.inOneThread(/*perWarp=*/true, [&] {
+      builder.inOneThread(Scope::Warp, [&] {
         expectBytes(builder, full, builder.constant(bytes));
       });
     });

@@ -12,14 +12,23 @@ static Int getBarrierId(ThreadBuilder &builder, Operation *op, Int group) {
                          *builder.role.index);
 }
 
-static Value countThreads(ThreadBuilder &builder, int numGroups) {
-  return builder.constant(numGroups * builder.role.numWarps * kWarpSize);
+/// A warpgroup's own named barrier; the one before is for its lead.
+static Int getWarpgroupBarrierId(ThreadBuilder &builder, int later = 0) {
+  Int warpgroup =
+      builder.wrap(builder.kernel.warp) / kWarpsPerWarpgroup + later;
+  return builder.constant(kLastNamedBarrier) - warpgroup * 2;
 }
 
-static void syncGroups(ThreadBuilder &builder, Value id, int numGroups) {
-  NVVM::BarrierOp::create(builder, Type(), id, countThreads(builder, numGroups),
+static void syncWarps(ThreadBuilder &builder, Value id, int numWarps) {
+  NVVM::BarrierOp::create(builder, Type(), id,
+                          builder.constant(numWarps * kWarpSize),
                           /*reductionOp=*/nullptr,
                           /*reductionPredicate=*/Value());
+}
+
+static void signalWarps(ThreadBuilder &builder, Value id, int numWarps) {
+  NVVM::BarrierArriveOp::create(builder, id,
+                                builder.constant(numWarps * kWarpSize));
 }
 
 static Lowered lowerGroupId(ThreadBuilder &builder, GroupIdOp,
@@ -29,7 +38,8 @@ static Lowered lowerGroupId(ThreadBuilder &builder, GroupIdOp,
 
 static void lowerTakeTurn(ThreadBuilder &builder, TakeTurnOp op,
                           Operands<TakeTurnOp>) {
-  syncGroups(builder, getBarrierId(builder, op, builder.getGroup()) + 1, 2);
+  syncWarps(builder, getBarrierId(builder, op, builder.getGroup()) + 1,
+            2 * builder.role.numWarps);
 }
 
 static void lowerPassTurn(ThreadBuilder &builder, PassTurnOp op,
@@ -37,7 +47,24 @@ static void lowerPassTurn(ThreadBuilder &builder, PassTurnOp op,
   Value id = getBarrierId(builder, op,
                           (builder.getGroup() + 1) % builder.role.numGroups) +
              1;
-  NVVM::BarrierArriveOp::create(builder, id, countThreads(builder, 2));
+  signalWarps(builder, id, 2 * builder.role.numWarps);
+}
+
+static void lowerTakeLead(ThreadBuilder &builder, TakeLeadOp,
+                          Operands<TakeLeadOp>) {
+  builder.onlyIf(builder.getWarp() / kWarpsPerWarpgroup != 0, [&] {
+    syncWarps(builder, getWarpgroupBarrierId(builder) - 1,
+              2 * kWarpsPerWarpgroup);
+  });
+}
+
+static void lowerPassLead(ThreadBuilder &builder, PassLeadOp,
+                          Operands<PassLeadOp>) {
+  builder.onlyIf(
+      builder.getWarp() < builder.role.numWarps - kWarpsPerWarpgroup, [&] {
+        signalWarps(builder, getWarpgroupBarrierId(builder, /*later=*/1) - 1,
+                    2 * kWarpsPerWarpgroup);
+      });
 }
 
 static void lowerBarrier(ThreadBuilder &builder, BarrierOp op,
@@ -50,9 +77,11 @@ static void lowerBarrier(ThreadBuilder &builder, BarrierOp op,
     else
       NVVM::ClusterArriveOp::create(builder, /*aligned=*/nullptr);
     NVVM::ClusterWaitOp::create(builder, /*aligned=*/nullptr);
+  } else if (builder.role.countWarps(op.getScope()) < builder.role.numWarps) {
+    syncWarps(builder, getWarpgroupBarrierId(builder), kWarpsPerWarpgroup);
   } else if (builder.role.index) {
     Value id = getBarrierId(builder, op, builder.getGroup());
-    syncGroups(builder, id, 1);
+    syncWarps(builder, id, builder.role.numWarps);
   } else {
     NVVM::Barrier0Op::create(builder);
   }
@@ -85,6 +114,8 @@ void mlir::tilegemm::addSyncLowerings(Lowerings &lowerings) {
   lowerings.add(lowerGroupId);
   lowerings.add(lowerTakeTurn);
   lowerings.add(lowerPassTurn);
+  lowerings.add(lowerTakeLead);
+  lowerings.add(lowerPassLead);
   lowerings.add(lowerBarrier);
   lowerings.add(lowerProxyFence);
   lowerings.add(lowerAsyncWait);

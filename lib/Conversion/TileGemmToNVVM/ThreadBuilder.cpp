@@ -56,13 +56,15 @@ void ThreadBuilder::inFirstWarp(function_ref<void()> body) {
   onlyIf(role.numWarps == 1 ? Value() : getWarp() == 0, body);
 }
 
-void ThreadBuilder::inOneThread(bool perWarp, function_ref<void()> body) {
+void ThreadBuilder::inOneThread(Scope scope, function_ref<void()> body) {
   // With `elect.sync`, unlike a test of the lane, ptxas knows that it is one.
   auto elect = [&] {
     onlyIf(NVVM::ElectSyncOp::create(*this, getI1Type(), Value()), body);
   };
-  if (perWarp)
+  if (scope == Scope::Warp)
     elect();
+  else if (scope == Scope::Warpgroup)
+    onlyIf(getWarp() % kWarpsPerWarpgroup == 0, elect);
   else
     inFirstWarp(elect);
 }

@@ -65,9 +65,9 @@ public:
   /// Runs `body` where `condition` holds; everywhere, if it is null.
   void onlyIf(Value condition, function_ref<void()> body);
   void inFirstWarp(function_ref<void()> body);
-  /// Runs `body` in one thread of each warp, or of the whole role. It is always
-  /// the same thread.
-  void inOneThread(bool perWarp, function_ref<void()> body);
+  /// Runs `body` in one thread of each warp or warpgroup, or of the whole role.
+  /// It is always the same thread.
+  void inOneThread(Scope scope, function_ref<void()> body);
 
   Value advance(Value pointer, Int::Rhs bytes);
   Int getUnswizzledOffset(const SharedTile &tile, IntCoord coord);

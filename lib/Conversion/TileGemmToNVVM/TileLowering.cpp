@@ -156,7 +156,7 @@ static KernelContext buildEntry(gpu::GPUFuncOp kernel,
   if (maps.empty())
     return context;
   ThreadBuilder prefetcher(kernel, builder, context);
-  prefetcher.inOneThread(/*perWarp=*/false, [&] {
+  prefetcher.inOneThread(Scope::Block, [&] {
     for (Value map : maps)
       NVVM::PrefetchOp::create(prefetcher, /*cacheLevel=*/nullptr,
                                /*evictPriority=*/nullptr,

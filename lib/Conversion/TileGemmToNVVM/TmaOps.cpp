@@ -90,7 +90,7 @@ static void lowerTmaLoad(ThreadBuilder &builder, TmaLoadOp op,
               bytes, coordinates);
     });
   };
-  builder.inOneThread(/*perWarp=*/false, [&] {
+  builder.inOneThread(Scope::Block, [&] {
     forEachBox(tile, op.getMap().getType(), indices, numSharers, sharer,
                loadIfWanted);
     if (!op.getRows())
@@ -113,7 +113,7 @@ static void lowerTmaPrefetch(ThreadBuilder &builder, TmaPrefetchOp op,
         builder, operands.getMap().front(), coordinates,
         /*im2colOffsets=*/ValueRange(), NVVM::TMALoadMode::TILE, policy);
   };
-  builder.inOneThread(/*perWarp=*/false, [&] {
+  builder.inOneThread(Scope::Block, [&] {
     forEachBox(op.getTile().getTile(), op.getMap().getType(),
                getScalars(operands.getIndices()), 1, builder.constant(0),
                prefetchBox);
@@ -130,7 +130,7 @@ static void lowerTmaStore(ThreadBuilder &builder, TmaStoreOp op,
         getCachePolicy(builder, op.getEvictFirst()), NVVM::TMAStoreMode::TILE,
         /*predicate=*/Value());
   };
-  builder.inOneThread(tile.getPerWarp(), [&] {
+  builder.inOneThread(tile.getScope(), [&] {
     forEachBox(tile.getTile(), op.getMap().getType(),
                getScalars(operands.getIndices()), 1, builder.constant(0),
                storeBox);

@@ -71,7 +71,7 @@ Config getRandomRequest(Random &random) {
       "blocks_per_sm=1 blocks_per_sm=3 blocks_per_sm=1024 persistent=on "
       "persistent=off band=1 l2_prefetch=on reduce=cluster reduce=kernel "
       "split=2 stream_k=7 stream_k=1024 staging=1x32 staging=1024x1024 "
-      "trim=off");
+      "trim=off stagger=on stagger=off");
   std::vector<std::string> words(std::istream_iterator<std::string>(text), {});
   Config request = getRandomTarget(random);
   for (int i = 1 + random.below(3); i > 0; --i)
@@ -145,6 +145,42 @@ TEST(Selection, RanksDistinctLegalConfigs) {
     texts.insert(config.str());
   }
   EXPECT_EQ(texts.size(), 20U);
+}
+
+Config selectFor(int64_t m, int64_t n, int64_t k, const char *request = "") {
+  Problem problem = getProblem();
+  problem.m = m;
+  problem.n = n;
+  problem.k = k;
+  problem.b.front().contiguousDim = kRow;
+  return *selectConfig(parse(request), problem);
+}
+
+TEST(Selection, SwapsWhereRowsFitNoMultipleOf64) {
+  Config config = selectFor(272, 8192, 4096);
+  EXPECT_TRUE(config.swap) << config.str();
+  EXPECT_LT(roundUp(272, config.tile[kCol]), 320) << config.str();
+}
+
+TEST(Selection, StaggersOnlyWarpgroupsThatShareALongLoop) {
+  const char *shared = "tile=128x128x64 pingpong=off split=1";
+  EXPECT_TRUE(selectFor(2048, 2048, 2048, shared).stagger);
+  EXPECT_FALSE(selectFor(2048, 2048, 128, shared).stagger);
+  EXPECT_FALSE(selectFor(2048, 2048, 2048, "pingpong=on").stagger);
+}
+
+/// Of 40 clusters of three, an H100 holds only 39 at a time.
+TEST(Selection, KnowsWhenClustersNeedASecondWave) {
+  auto estimate = [](int numTiles) {
+    Problem problem = getProblem();
+    problem.m = 64;
+    problem.n = 64 * numTiles;
+    problem.k = 1536;
+    return estimateCycles(
+        *selectConfig(parse("tile=64x64x64 split=3 reduce=cluster"), problem),
+        problem);
+  };
+  EXPECT_GT(estimate(40) - estimate(39), 3 * (estimate(39) - estimate(38)));
 }
 
 TEST(Selection, TakesTheBestAtomThatKeepsThePrecision) {
