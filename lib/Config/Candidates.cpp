@@ -163,13 +163,15 @@ static std::vector<Pair> listWarps(const Config &config) {
 static std::vector<Pair> listClusters(const Config &config,
                                       const Problem &problem) {
   std::vector<Pair> clusters = {{1, 1}};
-  // Over several waves, a long and thin cluster was measured to lose.
+  // Over several waves, long and thin clusters and those of four were measured
+  // to lose.
   bool isOneWave = countWaves(config, problem) <= 1;
   if (isOneWave || config.tile[kRow] < 256)
     clusters.push_back({2, 1});
   if (isOneWave || config.tile[kCol] < 256)
     clusters.push_back({1, 2});
-  clusters.push_back({2, 2});
+  if (isOneWave)
+    clusters.push_back({2, 2});
   return clusters;
 }
 

@@ -35,15 +35,14 @@ constexpr double kEmptyRowRate = 52.3;
 // Cycles:
 constexpr double kLoadLatency = 1170;
 constexpr double kPerBox = 79.2;
-constexpr double kPerKTile = 44.4;
-constexpr double kPerWarpgroup = 15.9;
+constexpr double kPerKTile = 58;
+constexpr double kPerSharedKTile = 22;
 constexpr double kPerEpilogue = 109;
 constexpr double kPerPiece = 217;
 constexpr double kPerKernel = 2700;
 constexpr double kPerHelper = 1970;
 constexpr double kPerClusterSum = 561;
 constexpr double kEarlyStartGain = 539;
-constexpr double kPrefetchGain = 1460;
 // Stages that are being multiplied or handed back, and so hide no latency:
 constexpr double kBusyStages = 1.77;
 // Shares of the power limit:
@@ -52,10 +51,12 @@ constexpr double kL2Energy = 0.15;
 constexpr double kMemoryEnergy = 0.222;
 // Factors:
 constexpr double kSplitLineLoads = 1.46;
-constexpr double kSplitSectorLoads = 2.62;
+constexpr double kSplitSectorLoads = 2.4;
 constexpr double kNarrowLoads = 1.93;
 constexpr double kUnsharedLoads = 1.3;
 constexpr double kEmptyColumns = 2.08;
+constexpr double kNarrowPieces = 1.07;
+constexpr double kWarpgroupStores = 1.05;
 constexpr double kSplitSectorStores = 1.85;
 constexpr double kSingleBuffer = 2.18;
 constexpr double kShortRuns = 1.04;
@@ -65,6 +66,7 @@ constexpr double kHarmfulCluster = 1.04;
 constexpr double kScatterInPort = 0.129;
 constexpr double kMemoryInLatency = 0.556;
 constexpr double kMulticastInTime = 0.0157;
+constexpr double kPaddingInPower = 0.279;
 constexpr double kIdleInMemory = 0.0757;
 constexpr double kRereadInMemory = 0.182;
 constexpr double kStreamedInMemory = 0.584;
@@ -125,14 +127,11 @@ Shape::Shape(const Config &config, const Problem &problem)
   for (const Operand &result : problem.results)
     resultBytes += result.elementBytes;
   kTiles = std::ceil(std::ceil(k / config.tile[2]) / config.split);
-  // A cluster lies within one GPC, whose SMs do not all come in threes or
-  // fours.
-  int blocks = config.getClusterSize();
-  numSMs = config.getGpu().numSMs *
-           (blocks <= 2   ? 44
-            : blocks == 3 ? 39
-                          : 40) /
-           44.0;
+  // A cluster lies within one GPC. Of an H100's 132 SMs, 117 come in threes and
+  // 120 in fours.
+  numSMs = config.getGpu().numSMs;
+  if (config.getClusterSize() > 2)
+    numSMs = numSMs * (config.getClusterSize() == 3 ? 117 : 120) / 132;
 }
 
 static double getMacsPerCycle(MmaKind kind, double bytes) {
@@ -221,15 +220,19 @@ Loads::Loads(const Config &config, const Problem &problem, const Shape &shape,
                                                    : kSplitLineLoads;
 }
 
-/// Stores cost more where neighbouring tiles share a sector, or a warp's piece
-/// is only one sector wide.
+/// Stores cost more where a tile ends in a narrow piece, and more still where
+/// neighbouring tiles share a sector, or a warp's piece is only one sector
+/// wide.
 static double getStoreScatter(const Config &config, const Problem &problem) {
   const Operand &result = problem.results.front();
-  bool isScattered =
-      result.contiguousDim == getEpilogueDim(config)
-          ? config.tile[kCol] * result.elementBytes % kSectorBytes != 0
-          : !config.splitsInMemory() && !storesByWarpgroups(config, kRow);
-  return isScattered ? kSplitSectorStores : 1;
+  int bytes = config.tile[kCol] * result.elementBytes;
+  double ragged = bytes % kLineBytes ? kNarrowPieces : 1;
+  if (result.contiguousDim == getEpilogueDim(config))
+    return bytes % kSectorBytes ? kSplitSectorStores : ragged;
+  if (config.splitsInMemory())
+    return 1;
+  return storesByWarpgroups(config, kRow) ? kWarpgroupStores * ragged
+                                          : kSplitSectorStores;
 }
 
 /// Threads that copy spend instructions on it, the more the less aligned.
@@ -286,11 +289,13 @@ static double getKTileCycles(const Config &config, const Shape &shape,
   double ahead = config.copy != CopyMode::Tma
                      ? 2
                      : std::max(config.stages - kBusyStages, 0.5);
+  bool isShared =
+      config.mma == MmaKind::Wgmma && config.getNumWarps() > kWarpsPerWarpgroup;
   return softMax({math, getSharedReads(config, shape) / kSharedRate,
                   portBytes / kPortRate, kPerBox * (a.boxes + b.boxes),
                   latency / ahead}) +
          getCopyCycles(config, shape.getStageBytes(), shape.bytes) + kPerKTile +
-         kPerWarpgroup * config.getNumWarps() / kWarpsPerWarpgroup;
+         (isShared ? kPerSharedKTile : 0);
 }
 
 static double getEpilogueCycles(const Config &config, const Problem &problem,
@@ -320,19 +325,20 @@ static double getBlockCycles(const Config &config, const Shape &shape,
   return waves * (mainLoop + epilogue);
 }
 
-/// Multicast always pays where loads are scattered. Otherwise it must be by
-/// pairs and of the larger matrix, and a single wave must not split K.
+/// Multicast pays where loads are scattered or there are many waves. In a
+/// single one it must be by pairs and of the larger matrix, and K must not be
+/// split.
 static double getClusterFactor(const Config &config, const Shape &shape,
                                const Loads &a, const Loads &b) {
-  if (config.getNumSharers() == 1 || a.scatter * b.scatter > 1)
+  if (config.getNumSharers() == 1 || shape.tiles > shape.numSMs ||
+      a.scatter * b.scatter > 1)
     return 1;
-  bool isOneWave = shape.tiles <= shape.numSMs;
-  double multicast = 0;
+  double factor = 1;
   for (int dim : {kRow, kCol})
-    if (isOneWave && config.cluster[1 - dim] > 1)
-      multicast += shape.getTileBytes(dim) / shape.getStageBytes();
-  double factor = 1 + kMulticastInTime * multicast;
-  if (isOneWave && config.split > 1)
+    if (config.cluster[1 - dim] > 1)
+      factor +=
+          kMulticastInTime * shape.getTileBytes(dim) / shape.getStageBytes();
+  if (config.split > 1)
     return factor * kHarmfulCluster;
   auto ofA = std::pair(a.bytes, config.tile[kCol]),
        ofB = std::pair(b.bytes, config.tile[kRow]);
@@ -341,15 +347,14 @@ static double getClusterFactor(const Config &config, const Shape &shape,
          (sharesSmaller || config.getNumSharers() > 2 ? kUselessCluster : 1);
 }
 
-/// If all blocks of the next kernel find room on the SMs, they set up early,
-/// and may prefetch.
+/// If all blocks of the next kernel find room on the SMs, they set up early.
 static double getEarlyStartGain(const Config &config, const Shape &shape) {
   double ringBytes = config.stages * shape.getStageBytes();
   double places =
       config.getGpu().numSMs * (ringBytes <= getHalfRingBytes(config) ? 2 : 1);
-  if (config.copy != CopyMode::Tma || 2 * shape.tiles > places)
-    return 0;
-  return kEarlyStartGain + (config.l2Prefetch ? kPrefetchGain : 0);
+  return config.copy == CopyMode::Tma && 2 * shape.tiles <= places
+             ? kEarlyStartGain
+             : 0;
 }
 
 int tilegemm::getHalfRingBytes(const Config &config) {
@@ -404,8 +409,12 @@ double tilegemm::estimateCycles(const Config &config, const Problem &problem) {
   double l2 =
       (a.scatter * a.bytes * a.readers + b.scatter * b.bytes * b.readers) /
       kL2Rate * (config.splitsInCluster() ? kUnsharedLoads : 1);
+  double paddedMacs = shape.tiles * shape.kTiles * config.tile[kRow] *
+                      shape.getTileBytes(kCol) / shape.bytes;
+  double macs =
+      shape.getMacs() + kPaddingInPower * (paddedMacs - shape.getMacs());
   double power =
-      kMathEnergy * shape.getMacs() /
+      kMathEnergy * macs /
           (getMacsPerCycle(config.mma, shape.bytes) * config.getGpu().numSMs) +
       kL2Energy * l2 + kMemoryEnergy * memory;
 

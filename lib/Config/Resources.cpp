@@ -15,13 +15,9 @@ using namespace tilegemm;
 /// More than this gains nothing, and fewer than the least stall the loads.
 constexpr int kMostStages = 12, kLeastStages = 4;
 
-/// Whether a kernel that memory bounds should leave each SM room for a block of
-/// the next. Where it leaves half the SMs free there is room anyway, and where
-/// it needs nearly all, some SMs would end up with two of those.
-static bool sharesItsSMs(const Config &config, const Problem &problem) {
-  double waves = countWaves(config, problem);
-  return waves > 0.5 && waves <= 0.9 && !config.splitsInMemory() &&
-         isBoundByMemory(config, problem);
+static int64_t getStageBytes(const Config &config, const Problem &problem) {
+  return int64_t(config.tile[0] + problem.b.size() * config.tile[1]) *
+         config.tile[2] * getSizeInBytes(problem.type);
 }
 
 void tilegemm::suggestL2Settings(Config &config, const Problem &problem) {
@@ -46,9 +42,9 @@ void tilegemm::suggestL2Settings(Config &config, const Problem &problem) {
     config.evictResults.suggest(true);
   if (config.splitsInMemory() || !isBoundByMemory(config, problem))
     return;
-  // Blocks that start beside the previous kernel's would only compete with
-  // them.
-  if (!sharesItsSMs(config, problem))
+  // With many small stages, prefetching was measured to lose up to a fifth.
+  constexpr int largeStageBytes = 48 << 10;
+  if (getStageBytes(config, problem) >= largeStageBytes)
     config.l2Prefetch.suggest(true);
   // Weights that pass through need not push out what other kernels will read.
   // Large results would then pile up in L2, which was measured to cost more.
@@ -57,16 +53,18 @@ void tilegemm::suggestL2Settings(Config &config, const Problem &problem) {
     config.evictFirst.suggest(once);
 }
 
-static int64_t getStageBytes(const Config &config, const Problem &problem) {
-  return int64_t(config.tile[0] + problem.b.size() * config.tile[1]) *
-         config.tile[2] * getSizeInBytes(problem.type);
-}
-
+/// A kernel that memory bounds gains from room for the next one's blocks. Where
+/// it leaves half the SMs free there is room anyway, and where it needs nearly
+/// all, some SMs would end up with two of those.
 static int getStageLimit(const Config &config, const Problem &problem) {
   int half = getHalfRingBytes(config) / getStageBytes(config, problem);
-  bool halves = config.copy == CopyMode::Tma && config.getClusterSize() == 1 &&
-                half >= kLeastStages && sharesItsSMs(config, problem);
-  return halves ? std::min(half, kMostStages) : kMostStages;
+  if (config.copy != CopyMode::Tma || config.getClusterSize() > 1 ||
+      config.split > 1 || half < kLeastStages ||
+      !isBoundByMemory(config, problem))
+    return kMostStages;
+  double waves = countWaves(config, problem);
+  return waves > 0.5 && waves <= 0.85 ? std::min(half, kMostStages)
+                                      : kMostStages;
 }
 
 Config tilegemm::guessStages(Config config, const Problem &problem) {
@@ -92,9 +90,9 @@ static void tradeStaging(Config &config, const Problem &problem) {
        {together ? Config::Pair{2, 64} : Config::Pair{1, 128},
         Config::Pair{1, 64}}) {
     lean.staging = staging;
-    bool isSmallest = staging == Config::Pair{1, 64};
-    if (lean.stages <= kLeastStages + isDeep - isSmallest &&
-        !checkConfig(lean, problem).failed()) {
+    int most = staging == Config::Pair{1, 64} ? kLeastStages - 1
+                                              : kLeastStages + isDeep;
+    if (lean.stages <= most && !checkConfig(lean, problem).failed()) {
       config = lean;
       return;
     }
