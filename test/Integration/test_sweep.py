@@ -86,7 +86,7 @@ STAGGERS = [
         ["cluster=2x1", "cluster=1x2", "split=2", "stream_k=5", "type=i8", "form=accumulate"],
     ),
 ]
-# These make the kernel's result column-major, in all but a few draws.
+# Most of these draw a wide tile and a column-major result, which warpgroups store together.
 WARPGROUP_STORES = combine(
     ["mma=wgmma epilogue=shared swap=on reduce=kernel"],
     [
