@@ -42,8 +42,9 @@ def gpu(request):
     torch = pytest.importorskip("torch", reason="the GPU tests need PyTorch")
     if not torch.cuda.is_available():
         pytest.skip("there is no GPU")
-    faulthandler.dump_traceback_later(request.config.getoption("gpu_timeout", 60), exit=True)
-    yield Gpu(torch)
+    gpu = Gpu(torch, request.config.getoption("gpu_timeout", 60))
+    gpu.restart_watchdog()
+    yield gpu
     try:
         torch.cuda.synchronize()
     except RuntimeError:

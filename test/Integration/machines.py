@@ -1,5 +1,7 @@
 """Two places to run a call whose arguments and results are NumPy arrays."""
 
+import faulthandler
+
 import numpy as np
 import pytest
 
@@ -24,8 +26,12 @@ class Simulated:
 
 
 class Gpu:
-    def __init__(self, torch):
-        self.torch = torch
+    def __init__(self, torch, patience_seconds):
+        self.torch, self._patience_seconds = torch, patience_seconds
+
+    def restart_watchdog(self):
+        """It ends a process that hangs. A long test calls this as it makes progress."""
+        faulthandler.dump_traceback_later(self._patience_seconds, exit=True)
 
     def target(self, arch, sms=2, seed=0):
         """Skips the test unless the GPU runs PTX for `arch`."""
