@@ -13,7 +13,7 @@ NEEDS_MLIR = re.compile(r"\b(tg|mlir)-opt\b|%(build|cc|cmake|configure)\b")
 def without_mlir(test: str) -> str | None:
     """Blanks the commands that need MLIR or a build. Gives None if none then runs a kernel."""
     dropped = [command for command in RUN_COMMAND.findall(test) if NEEDS_MLIR.search(command)]
-    if any("%t" in command for command in dropped):
+    if any("%t" in command or "cd %t" in test for command in dropped):
         return None  # A later command may need what that one wrote.
     for command in dropped:
         test = test.replace(command, "\n" * command.count("\n"), 1)
