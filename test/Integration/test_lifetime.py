@@ -28,14 +28,11 @@ def measure_host():
     return fields[4] + fields[7], sys.getallocatedblocks()
 
 
-def check_for_leaks(gpu, call, warm_up):
+def check_for_leaks(torch, call, warm_up):
     """The least that can leak is a block or 32 bytes for each call. This allows a tenth of that."""
-    torch = gpu.torch
 
     def measure(calls):
-        for index in range(calls):
-            if index % 10_000 == 0:
-                gpu.restart_watchdog()
+        for _ in range(calls):
             call()
         torch.cuda.synchronize()
         for cache in (_matmul._plans, tilegemm.torch._replay._recordings):
@@ -55,7 +52,7 @@ def test_calls_leak_nothing(gpu, needs_gradient):
     a, b = (torch.ones(shape, device="cuda").half() for shape in ((64, 512), (512, 64)))
     a.requires_grad_(needs_gradient)
     check_for_leaks(
-        gpu,
+        torch,
         lambda: tilegemm.matmul(a, b, activation="relu", config="split=2 reduce=kernel"),
         2000,
     )
@@ -69,9 +66,12 @@ def test_calls_with_ever_new_shapes_leak_nothing(gpu):
 
     def call():
         m, k = next(shapes)
+        # On a slow host, planning all the shapes outlasts the watchdog.
+        if m % 100 == 0 and k == 8:
+            gpu.restart_watchdog()
         tilegemm.matmul(a[:m, :k], b[:k], config=config)
 
-    check_for_leaks(gpu, call, 5000)
+    check_for_leaks(torch, call, 5000)
 
 
 def test_fault_on_the_gpu_is_an_exception(gpu):
