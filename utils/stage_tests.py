@@ -13,7 +13,8 @@ NEEDS_MLIR = re.compile(r"\b(tg|mlir)-opt\b|%(build|cc|cmake|configure)\b")
 def without_mlir(test: str) -> str | None:
     """Blanks the commands that need MLIR or a build. Gives None if none then runs a kernel."""
     dropped = [command for command in RUN_COMMAND.findall(test) if NEEDS_MLIR.search(command)]
-    if any("%t" in command or "cd %t" in test for command in dropped):
+    in_own_folder = "cd %t" in test
+    if any(in_own_folder or "%t" in command for command in dropped):
         return None  # A later command may need what that one wrote.
     for command in dropped:
         test = test.replace(command, "\n" * command.count("\n"), 1)
