@@ -72,8 +72,10 @@ int64_t mlir::tilegemm::getStorageBytes(Type elementType) {
 Type mlir::tilegemm::getStorageType(Type type) {
   if (type.isIndex())
     return IntegerType::get(type.getContext(), 64);
-  return type.isSignlessInteger(1) ? IntegerType::get(type.getContext(), 8)
-                                   : type;
+  bool isNarrow =
+      type.isSignlessIntOrFloat() &&
+      llvm::is_contained(llvm::seq(1U, 8U), type.getIntOrFloatBitWidth());
+  return isNarrow ? IntegerType::get(type.getContext(), 8) : type;
 }
 
 static Value toStorage(OpBuilder &builder, Location loc, Value value) {
@@ -92,7 +94,29 @@ static Value toStorage(OpBuilder &builder, Location loc, Value value) {
         .getResult(0);
   if (element.isIndex())
     return arith::IndexCastOp::create(builder, loc, type, value);
+  value = builder.createOrFold<arith::BitcastOp>(
+      loc, builder.getIntegerType(element.getIntOrFloatBitWidth()), value);
   return arith::ExtUIOp::create(builder, loc, type, value);
+}
+
+void mlir::tilegemm::widenArgument(BlockArgument argument, Type wide) {
+  Type type = argument.getType();
+  Location loc = argument.getLoc();
+  auto builder = OpBuilder::atBlockBegin(argument.getOwner());
+  SmallVector<OpOperand *> uses(llvm::make_pointer_range(argument.getUses()));
+  argument.setType(wide);
+  Value scalar = argument;
+  if (type.isIndex()) {
+    scalar = arith::IndexCastOp::create(builder, loc, type, scalar);
+  } else {
+    scalar = arith::TruncIOp::create(
+        builder, loc, builder.getIntegerType(type.getIntOrFloatBitWidth()),
+        scalar);
+    if (scalar.getType() != type)
+      scalar = arith::BitcastOp::create(builder, loc, type, scalar);
+  }
+  for (OpOperand *use : uses)
+    use->set(scalar);
 }
 
 static void convertOperands(RewriterBase &rewriter, Operation *op) {
@@ -107,31 +131,19 @@ static void convertOperands(RewriterBase &rewriter, Operation *op) {
   }
 }
 
-static void convertArguments(RewriterBase &rewriter, Location loc,
-                             Block &body) {
-  rewriter.setInsertionPointToStart(&body);
-  for (BlockArgument argument : body.getArguments()) {
-    Type type = argument.getType();
-    if (type == getStorageType(type))
-      continue;
-    argument.setType(getStorageType(type));
-    Value scalar =
-        type.isIndex()
-            ? arith::IndexCastOp::create(rewriter, loc, type, argument)
-                  .getResult()
-            : arith::TruncIOp::create(rewriter, loc, type, argument);
-    argument.replaceAllUsesExcept(scalar, scalar.getDefiningOp());
-  }
-}
-
 void mlir::tilegemm::convertToStorageTypes(RewriterBase &rewriter,
                                            GemmOp gemm) {
   OpBuilder::InsertionGuard guard(rewriter);
   convertOperands(rewriter, gemm);
   convertOperands(rewriter, gemm.getEpilogue().front().getTerminator());
-  for (Region *region : gemm.getRegions())
-    for (Block &body : *region)
-      convertArguments(rewriter, gemm.getLoc(), body);
+  // The epilogue is region 0, and each prologue follows.
+  for (auto [number, region] : llvm::enumerate(gemm->getRegions()))
+    for (Block &body : region)
+      for (BlockArgument argument : body.getArguments().drop_front(
+               number > 0 && gemm.isPacked(number - 1)))
+        if (Type type = getStorageType(argument.getType());
+            type != argument.getType())
+          widenArgument(argument, type);
 }
 
 /// Whether the map of `operand` counts through several dimensions at once.
@@ -153,8 +165,8 @@ static Value viewMatrix(RewriterBase &builder, GemmOp gemm, OpOperand &operand,
   AffineMap map = gemm.getIndexingMap(operand);
   AffineMap matrix = gemm.getMatrixMap(operand);
   auto getSize = [&](unsigned dim) {
-    auto [loop, step] = gemm.getLoopOf(operand, dim);
-    return gemm.getLoopSizes().getResult(loop).floorDiv(step);
+    OperandAxis axis = gemm.getAxis(operand, dim);
+    return axis.getSize(gemm.getLoopSizes().getResult(axis.loop));
   };
   auto isWholeDim = [&](unsigned dim) {
     return getSize(dim) == cast<ShapedType>(buffer.getType()).getDimSize(dim);
@@ -193,7 +205,7 @@ static Value viewMatrix(RewriterBase &builder, GemmOp gemm, OpOperand &operand,
   SmallVector<OpFoldResult> sizes, steps;
   for (unsigned dim : llvm::seq(matrix.getNumResults())) {
     sizes.push_back(evaluate(getSize(dim)));
-    steps.push_back(evaluate(linear.steps[gemm.getLoopOf(operand, dim).first]));
+    steps.push_back(evaluate(linear.steps[gemm.getAxis(operand, dim).loop]));
   }
   Value view = memref::ReinterpretCastOp::create(
       builder, loc, buffer, evaluate(linear.offset), sizes, steps);
@@ -233,8 +245,9 @@ createOnBuffers(RewriterBase &rewriter, GemmOp gemm,
       all.slice(1 + numB, gemm.getInputs().size() - gemm.getSymbols().size()),
       all.take_back(results.size()), gemm.getConfigAttr(), gemm.getUnsignedA(),
       gemm.getUnsignedB(), gemm.getPrologues().size());
-  if (Attribute group = gemm->getAttr(GemmOp::kGroupAttrName))
-    result->setAttr(GemmOp::kGroupAttrName, group);
+  for (StringRef name : {GemmOp::kGroupAttrName, GemmOp::kPackedAttrName})
+    if (Attribute value = gemm->getAttr(name))
+      result->setAttr(name, value);
   for (auto [from, to] :
        llvm::zip_equal(gemm->getRegions(), result->getRegions()))
     rewriter.inlineRegionBefore(from, to, to.end());

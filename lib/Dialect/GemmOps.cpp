@@ -30,14 +30,26 @@ OperandRange GemmOp::getPrologueInputs(unsigned factor) {
       .drop_front(countInputs(getPrologues().take_front(factor)));
 }
 
+static size_t countScales(GemmOp op) {
+  return op->hasAttr(GemmOp::kBlocksAttrName) ? op.getFactors().size() : 0;
+}
+
+static size_t countMetadata(GemmOp op) {
+  return op.isSparse() ? op.getB().size() : 0;
+}
+
+size_t GemmOp::countLoopInputs() {
+  return countInputs(getPrologues()) + countScales(*this) +
+         countMetadata(*this) + (*this)->hasAttr(kRaggedAttrName);
+}
+
 OperandRange GemmOp::getLoopOperands() {
-  return getOperands().take_front(getFactors().size() +
-                                  countInputs(getPrologues()));
+  return getOperands().take_front(getFactors().size() + countLoopInputs());
 }
 
 OperandRange GemmOp::getEpilogueInputs() {
   return getInputs()
-      .drop_front(countInputs(getPrologues()))
+      .drop_front(countLoopInputs())
       .drop_back(getSymbols().size());
 }
 
@@ -56,6 +68,14 @@ OperandRole GemmOp::getOperandRole(unsigned operandNumber) {
   for (unsigned factor : llvm::seq(getPrologues().size()))
     if (operandNumber < (end += countInputs(getPrologues()[factor])))
       return {OperandRole::PrologueInput, factor};
+  if (operandNumber < end + countScales(*this))
+    return {OperandRole::Scale, unsigned(operandNumber - end)};
+  end += countScales(*this);
+  if (operandNumber < end + countMetadata(*this))
+    return {OperandRole::Metadata, unsigned(1 + operandNumber - end)};
+  end = getLoopOperands().size();
+  if (operandNumber < end)
+    return {OperandRole::Ends};
   if (operandNumber < end + getEpilogueInputs().size())
     return {OperandRole::EpilogueInput};
   return {operandNumber < getNumOperands() - getOutputs().size()
@@ -82,6 +102,28 @@ Type GemmOp::getSumType() {
   return mlir::tilegemm::getSumType(getFactorType(0));
 }
 
+bool GemmOp::isPacked(unsigned factor) {
+  Block *body = getPrologue(factor);
+  Type element = body ? body->getArgument(0).getType() : nullptr;
+  return body && (*this)->hasAttr(kPackedAttrName) &&
+         getElementTypeOrSelf(getOperand(factor)).isInteger(32) &&
+         element.isIntOrFloat() &&
+         llvm::is_contained({4U, 8U}, element.getIntOrFloatBitWidth());
+}
+
+ArrayRef<int64_t> GemmOp::getScaleBlocks() {
+  auto blocks = (*this)->getAttrOfType<DenseI64ArrayAttr>(kBlocksAttrName);
+  return blocks ? blocks.asArrayRef() : ArrayRef<int64_t>();
+}
+
+Ragged GemmOp::getRagged() {
+  auto name = (*this)->getAttrOfType<StringAttr>(kRaggedAttrName);
+  return !name         ? Ragged::None
+         : name == "m" ? Ragged::M
+         : name == "k" ? Ragged::K
+                       : Ragged::None;
+}
+
 //===----------------------------------------------------------------------===//
 // Maps
 //===----------------------------------------------------------------------===//
@@ -92,9 +134,29 @@ int64_t GemmOp::getGroupSize() {
 }
 
 int64_t GemmOp::getGroupSize(OpOperand &operand) {
-  bool isGrouped = getOperandRole(operand.getOperandNumber()).kind ==
-                   OperandRole::PrologueInput;
-  return isGrouped ? getGroupSize() : 1;
+  auto [role, factor] = getOperandRole(operand.getOperandNumber());
+  switch (role) {
+  case OperandRole::Factor:
+    if (isPacked(factor))
+      return 32 / getPrologue(factor)
+                      ->getArgument(0)
+                      .getType()
+                      .getIntOrFloatBitWidth();
+    return factor > 0 && isSparse() ? 2 : 1;
+  case OperandRole::PrologueInput:
+    return getGroupSize();
+  case OperandRole::Scale:
+    return getScaleBlocks().back();
+  case OperandRole::Metadata:
+    return kSparseDepth;
+  default:
+    return 1;
+  }
+}
+
+int64_t GemmOp::getBlockSize(OpOperand &operand) {
+  auto [role, factor] = getOperandRole(operand.getOperandNumber());
+  return role == OperandRole::Scale ? getScaleBlocks()[factor > 0] : 1;
 }
 
 AffineMap GemmOp::getLoopSizes() {
@@ -102,26 +164,37 @@ AffineMap GemmOp::getLoopSizes() {
   return sizes ? sizes.getValue() : AffineMap();
 }
 
-static unsigned countLoops(GemmOp op) {
-  AffineMap sizes = op.getLoopSizes();
-  return sizes ? sizes.getNumResults() : op.getA().getType().getRank() + 1;
+unsigned GemmOp::getNumLoops() {
+  if (AffineMap sizes = getLoopSizes())
+    return sizes.getNumResults();
+  return getA().getType().getRank() + 1 + (getRagged() != Ragged::None);
 }
 
-std::pair<int64_t, int64_t> GemmOp::getLoopOf(OpOperand &operand,
-                                              unsigned dim) {
-  unsigned k = countLoops(*this) - 1, n = k - 1, m = n - 1;
+OperandAxis GemmOp::getAxis(OpOperand &operand, unsigned dim) {
+  unsigned k = getNumLoops() - 1, n = k - 1, m = n - 1;
   OperandRole role = getOperandRole(operand.getOperandNumber());
-  if (role.isReadInLoop() && dim == (role.factor == 0 ? n : m))
-    return {k, getGroupSize(operand)};
-  return {dim, 1};
+  if (role.kind == OperandRole::Ends)
+    return {0};
+  // With groups, a matrix may lack the batch dimension.
+  if (getRagged() != Ragged::None)
+    dim += k - cast<ShapedType>(operand.get().getType()).getRank();
+  if (!role.isReadInLoop() || dim < m)
+    return {dim};
+  if (dim != (role.factor == 0 ? n : m))
+    return {dim, getBlockSize(operand)};
+  int64_t step = getGroupSize(operand);
+  if (role.kind != OperandRole::Factor)
+    return {k, step};
+  return {k, step, isPacked(role.factor) ? kWordsPerRun : step};
 }
 
 AffineMap GemmOp::getMatrixMap(OpOperand &operand) {
-  unsigned numLoops = countLoops(*this);
+  unsigned numLoops = getNumLoops();
   SmallVector<AffineExpr> indices;
   for (unsigned dim : llvm::seq(numLoops - 1)) {
-    auto [loop, step] = getLoopOf(operand, dim);
-    indices.push_back(getAffineDimExpr(loop, getContext()).floorDiv(step));
+    OperandAxis axis = getAxis(operand, dim);
+    indices.push_back(
+        getAffineDimExpr(axis.loop, getContext()).floorDiv(axis.step));
   }
   return AffineMap::get(numLoops, getSymbols().size(), indices, getContext());
 }
@@ -155,16 +228,36 @@ Problem GemmOp::getProblem(int factorAlignment, int resultAlignment) {
   return ProductStrides(*this).describe(factorAlignment, resultAlignment);
 }
 
+bool GemmOp::isSideOperand(OpOperand &operand) {
+  OperandRole role = getOperandRole(operand.getOperandNumber());
+  auto type = dyn_cast<MemRefType>(operand.get().getType());
+  if (!type || !role.isBesideFactor() || getGroupSize(operand) == 1 ||
+      getBlockSize(operand) > 1 || llvm::is_contained(type.getShape(), 0) ||
+      (getRagged() == Ragged::M && role.factor == 0))
+    return false;
+  int dim = role.factor ? kCol : kRow;
+  SmallVector<int64_t> strides = type.getStridesAndOffset().first;
+  int64_t alongK = strides.end()[-1 - dim];
+  return strides.end()[dim - 2] == 1 &&
+         (ShapedType::isDynamic(alongK) || alongK > 1);
+}
+
 int GemmOp::getAssumedAlignment(unsigned operandNumber) {
   Config config = getConfig()->getValue();
   auto [role, factor] = getOperandRole(operandNumber);
   if (role == OperandRole::Factor)
     return config.align[factor > 0];
+  if (role < OperandRole::EpilogueInput) {
+    bool isTiled = config.sideTiles &&
+                   isSideOperand(getOperation()->getOpOperand(operandNumber)) &&
+                   !(role == OperandRole::PrologueInput &&
+                     containsFactor(config.pad, factor));
+    return isTiled ? kMaxVectorBytes : 1;
+  }
   // An input that runs across the accumulator is read element by element.
   bool isReadAsVectors =
-      role == OperandRole::EpilogueInput &&
       getContiguousDim(cast<MemRefType>(getOperand(operandNumber).getType())) ==
-          getEpilogueDim(config);
+      getEpilogueDim(config);
   return role == OperandRole::Output || isReadAsVectors ? config.align[2] : 1;
 }
 

@@ -9,37 +9,72 @@ using namespace mlir::tilegemm;
 
 static bool isArray(Value value) { return isa<ShapedType>(value.getType()); }
 
+/// With groups, only what differs from one to the next has a batch dimension.
+static LogicalResult verifyRank(GemmOp op, OpOperand &operand) {
+  int64_t own = cast<ShapedType>(operand.get().getType()).getRank(),
+          rank = op.getNumLoops() - 1;
+  OperandRole role = op.getOperandRole(operand.getOperandNumber());
+  Ragged ragged = op.getRagged();
+  if (role.kind == OperandRole::Ends)
+    rank = 1;
+  else if (ragged != Ragged::None && role.kind == OperandRole::EpilogueInput)
+    rank = std::clamp<int64_t>(own, 2, 3);
+  else if (ragged == Ragged::M)
+    rank = role.isReadInLoop() && role.factor > 0 ? 3 : 2;
+  else if (ragged == Ragged::K)
+    rank = role.isReadInLoop() ? 2 : 3;
+  if (own == rank)
+    return success();
+  if (ragged != Ragged::None)
+    return op.emitOpError() << "needs operand " << operand.getOperandNumber()
+                            << " to have rank " << rank << ", not " << own;
+  return op.emitOpError() << "needs matrices of one rank, but has " << rank
+                          << " and " << own;
+}
+
 /// Checks that all static sizes of each batch dimension, M, N and K agree.
 static LogicalResult verifySizes(GemmOp op) {
-  int64_t rank = op.getA().getType().getRank();
-  if (rank < 2 || !op.getSymbols().empty())
+  if (op.getA().getType().getRank() < 2 || !op.getSymbols().empty())
     return op.emitOpError("needs 'indexing_maps' and 'loop_sizes' for symbols, "
                           "and for tensors that are not matrices");
-  int64_t m = rank - 2;
-  SmallVector<int64_t> sizes(rank + 1, ShapedType::kDynamic);
-
+  SmallVector<std::tuple<OperandAxis, int64_t, unsigned>> stated;
   for (OpOperand &operand : op->getOpOperands()) {
-    auto type = dyn_cast<ShapedType>(operand.get().getType());
-    if (!type)
+    if (!isArray(operand.get()))
       continue;
-    if (type.getRank() != rank)
-      return op.emitOpError() << "needs matrices of one rank, but has " << rank
-                              << " and " << type.getRank();
-    for (auto [dim, stated] : llvm::enumerate(type.getShape())) {
-      if (ShapedType::isDynamic(stated))
-        continue;
-      auto [loop, step] = op.getLoopOf(operand, dim);
-      int64_t size = std::min(stated, INT64_MAX / step) * step;
-      StringRef name =
-          loop < m ? "a batch size" : StringRef("MNK").substr(loop - m, 1);
-      if (size > kMaxSize)
-        return op.emitOpError() << "has " << name << " of " << size
-                                << ", but the limit is " << kMaxSize;
-      if (ShapedType::isStatic(sizes[loop]) && sizes[loop] != size)
-        return op.emitOpError() << "has operands that disagree on " << name
-                                << ": " << sizes[loop] << " and " << size;
-      sizes[loop] = size;
+    if (failed(verifyRank(op, operand)))
+      return failure();
+    for (auto [dim, size] :
+         llvm::enumerate(cast<ShapedType>(operand.get().getType()).getShape()))
+      if (ShapedType::isStatic(size))
+        stated.push_back(
+            {op.getAxis(operand, dim), size, operand.getOperandNumber()});
+  }
+
+  // The operands that have an element for each step come first, as they tell a
+  // loop's size exactly.
+  llvm::sort(stated, [](const auto &lhs, const auto &rhs) {
+    return std::pair(std::get<0>(lhs).step, std::get<2>(lhs)) <
+           std::pair(std::get<0>(rhs).step, std::get<2>(rhs));
+  });
+  int64_t m = op.getNumLoops() - 3;
+  SmallVector<int64_t> sizes(op.getNumLoops(), ShapedType::kDynamic);
+  for (auto [axis, size, number] : stated) {
+    int64_t &known = sizes[axis.loop];
+    StringRef name = axis.loop < m ? "a batch size"
+                                   : StringRef("MNK").substr(axis.loop - m, 1);
+    if (size > kMaxSize)
+      return op.emitOpError() << "has " << name << " of " << size
+                              << ", but the limit is " << kMaxSize;
+    if (ShapedType::isDynamic(known) || axis.getSize(known) == size) {
+      known = axis.step == 1 ? size : known;
+      continue;
     }
+    if (axis.step == 1)
+      return op.emitOpError() << "has operands that disagree on " << name
+                              << ": " << known << " and " << size;
+    return op.emitOpError() << "needs operand " << number << " to have "
+                            << axis.getSize(known) << " elements along " << name
+                            << ", which is " << known << ", not " << size;
   }
   return success();
 }
@@ -83,7 +118,10 @@ static LogicalResult verifyMap(GemmOp op, OpOperand &operand) {
                                    : ShapedType::kDynamic};
   int64_t group = op.getGroupSize(operand);
   SmallVector<AffineExpr> counts(op.getLoopSizes().getResults());
-  counts.back() = counts.back().floorDiv(group);
+  if (op.getOperandRole(operand.getOperandNumber()).isReadInLoop())
+    for (unsigned dim : llvm::seq(matrix.getNumResults()))
+      if (OperandAxis axis = op.getAxis(operand, dim); axis.step > 1)
+        counts.back() = axis.getSize(counts.back());
   for (auto [expr, size] : llvm::zip_equal(map.getResults(), shape)) {
     std::optional<LinearIndex> index =
         getLinearIndex(expr, map.getNumDims(), group);
@@ -108,9 +146,6 @@ static LogicalResult verifyMaps(GemmOp op) {
       sizes.getNumSymbols() != op.getSymbols().size())
     return op.emitOpError("needs 'loop_sizes', a map from its symbols to the "
                           "batch sizes, M, N and K");
-  if (auto k = dyn_cast<AffineConstantExpr>(sizes.getResults().back());
-      k && k.getValue() % op.getGroupSize())
-    return op.emitOpError("needs a 'group_size' that divides K");
   for (OpOperand &operand : op->getOpOperands())
     if (isArray(operand.get()) && failed(verifyMap(op, operand)))
       return failure();
@@ -122,9 +157,10 @@ static LogicalResult verifyTensors(GemmOp op) {
     if (auto tensor = dyn_cast<RankedTensorType>(type))
       if (tensor.getEncoding() ||
           !isTileElement(getStorageType(tensor.getElementType())))
-        return op.emitOpError() << "takes tensors without an encoding, of i1, "
-                                   "index or 8- to 64-bit elements, not "
-                                << type;
+        return op.emitOpError()
+               << "takes tensors without an encoding, of index "
+                  "or of up to 8, 16, 32 or 64 bits, not "
+               << type;
   if (op.getResultTypes() != op.getOutputs().getTypes())
     return op.emitOpError("needs a result of the type of each output");
   return success();
@@ -163,10 +199,77 @@ static LogicalResult verifyPrologueShapes(GemmOp op) {
   return success();
 }
 
+/// The attributes that add to `ins`, on which the operands' roles depend too.
+static LogicalResult verifyRoleAttributes(GemmOp op) {
+  for (StringRef name : {GemmOp::kBlocksAttrName, GemmOp::kSparseAttrName,
+                         GemmOp::kRaggedAttrName})
+    if (op->hasAttr(name) && !op.hasPureBufferSemantics())
+      return op.emitOpError() << "takes '" << name << "' only on memrefs";
+  ArrayRef<int64_t> blocks = op.getScaleBlocks();
+  auto isSize = [](int64_t size) { return size > 0 && size <= kMaxSize; };
+  if (op->hasAttr(GemmOp::kBlocksAttrName) &&
+      (blocks.size() != 3 || !llvm::all_of(blocks, isSize) || blocks[2] % 32))
+    return op.emitOpError("needs 'scale_blocks' to be array<i64: m, n, k>, "
+                          "where all are positive and k is a multiple of 32");
+  if (op->hasAttr(GemmOp::kRaggedAttrName) && op.getRagged() == Ragged::None)
+    return op.emitOpError(R"(needs 'ragged' to be "m" or "k")");
+  if (op.countLoopInputs() > op.getInputs().size() - op.getSymbols().size())
+    return op.emitOpError()
+           << "needs " << op.countLoopInputs()
+           << " operands in 'ins' before the epilogue's, but has fewer";
+
+  for (auto [number, operand] : llvm::enumerate(op.getLoopOperands())) {
+    OperandRole::Kind role = op.getOperandRole(number).kind;
+    bool isScale = role == OperandRole::Scale;
+    Type element = getElementTypeOrSelf(operand);
+    if (role >= OperandRole::Scale &&
+        !(isArray(operand) &&
+          (isScale ? element.isF32() : element.isSignlessInteger(32))))
+      return op.emitOpError()
+             << "needs operand " << number << " to be a memref of "
+             << (isScale ? "f32" : "i32");
+  }
+  return success();
+}
+
+/// What the tensor cores cannot combine.
+static LogicalResult verifyCombination(GemmOp op) {
+  Type type = op.getFactorType(0);
+  bool isHalf = type.isF16() || type.isBF16();
+  auto numbers = llvm::seq<unsigned>(1, op.getFactors().size());
+  auto hasPrologue = [&](unsigned factor) { return op.getPrologue(factor); };
+  if (op->hasAttr(GemmOp::kPackedAttrName) &&
+      (!isHalf || op.isPacked(0) == op.isPacked(1) ||
+       !llvm::all_equal(llvm::map_range(op.getBMutable(), [&](OpOperand &b) {
+         return op.getGroupSize(b);
+       }))))
+    return op.emitOpError(
+        "is 'packed', so either A or each B alike must be i32, with a prologue "
+        "that takes 4 or 8 bits and yields f16 or bf16");
+  if (op.isSparse() &&
+      (!isHalf || op.isPacked(0) || llvm::any_of(numbers, hasPrologue)))
+    return op.emitOpError("is 'sparse', so each B must be f16 or bf16 without "
+                          "a prologue, and A cannot be packed");
+  if (!op.getScaleBlocks().empty() &&
+      (type.isInteger() || type.getIntOrFloatBitWidth() > 16))
+    return op.emitOpError(
+        "takes 'scale_blocks' only for floats of 8 or 16 bits");
+  if (op.getRagged() == Ragged::M && !op.getScaleBlocks().empty() &&
+      op.getScaleBlocks().front() != 1)
+    return op.emitOpError("needs a scale for each row of a ragged M");
+  if (op.getRagged() == Ragged::K &&
+      (op.countLoopInputs() > 1 || hasPrologue(0) ||
+       llvm::any_of(numbers, hasPrologue)))
+    return op.emitOpError(
+        "takes no prologue, scales or metadata with a ragged K");
+  return success();
+}
+
 LogicalResult GemmOp::verify() {
   if (getB().empty() || getOutputs().empty())
     return emitOpError("needs at least one B and one output");
-  if (failed(verifyPrologueShapes(*this)))
+  if (failed(verifyPrologueShapes(*this)) ||
+      failed(verifyRoleAttributes(*this)))
     return failure();
   Type elementType = getFactorType(0);
   if (!getInputType(elementType))
@@ -177,6 +280,8 @@ LogicalResult GemmOp::verify() {
       return emitOpError() << "needs A and B of one element type, but has "
                            << elementType << " and " << getFactorType(factor)
                            << "; convert one in a prologue";
+  if (failed(verifyCombination(*this)))
+    return failure();
   bool onTensors = hasPureTensorSemantics();
   if (!onTensors && (!hasPureBufferSemantics() || getNumResults() != 0))
     return emitOpError("takes either tensors or memrefs, and not both");
@@ -193,13 +298,17 @@ LogicalResult GemmOp::verifyRegions() {
       types.push_back(getElementTypeOrSelf(value));
     return types;
   };
-  for (auto [factor, region] : llvm::enumerate(getPrologues()))
-    if (!region.empty() &&
-        failed(verifyScalarRegion(*this, region,
-                                  getElements(getPrologueInputs(factor),
-                                              getElements(getOperand(factor))),
-                                  getFactorType(factor))))
+  for (auto [factor, region] : llvm::enumerate(getPrologues())) {
+    if (region.empty())
+      continue;
+    Value element =
+        isPacked(factor) ? region.getArgument(0) : getOperand(factor);
+    if (failed(verifyScalarRegion(
+            *this, region,
+            getElements(getPrologueInputs(factor), getElements(element)),
+            getFactorType(factor))))
       return failure();
+  }
   return verifyScalarRegion(
       *this, getEpilogue(),
       getElements(getEpilogueInputs(),

@@ -104,6 +104,19 @@ LogicalResult LoadOp::verify() {
       failed(verifyWarps(*this, getType().getLayout())));
 }
 
+LogicalResult GatherOp::verify() {
+  MemRefType matrix = getSource().getType();
+  auto places = FragmentType::get(IntegerType::get(getContext(), 32),
+                                  getType().getLayout());
+  if (getRows().getType() != places || getCols().getType() != places)
+    return emitOpError("needs rows and columns of i32 in the result's layout");
+  return failure(
+      failed(verifyIndices(*this, getIndices(), matrix.getRank() - 2)) ||
+      failed(verifyGlobalAccess(*this, matrix, getOperands().drop_front(),
+                                getType().getElementType(), /*alignment=*/1)) ||
+      failed(verifyWarps(*this, getType().getLayout())));
+}
+
 LogicalResult StoreOp::verify() {
   FragmentType type = getValue().getType();
   return failure(

@@ -69,7 +69,31 @@ LogicalResult ReduceOp::verifyRegions() {
 }
 
 LogicalResult BroadcastOp::verify() {
-  return verifyReduced(*this, getType(), getSource().getType(), "source");
+  FragmentType source = getSource().getType();
+  Coord large = getType().getShape(), small = source.getShape();
+  Coord block(std::max(1, large[kRow] / small[kRow]),
+              std::max(1, large[kCol] / small[kCol]));
+  if (source.getElementType() == getType().getElementType() &&
+      getType().getLayout().coarsen(block) == source.getLayout())
+    return verifyWarps(*this, getType().getLayout());
+  return verifyReduced(*this, getType(), source, "source");
+}
+
+LogicalResult UnpackOp::verify() {
+  FragmentType words = getSource().getType();
+  int perWord = getElementsPerWord();
+  if (!words.getElementType().isInteger(32) ||
+      !getType().getElementType().isInteger(16) ||
+      (perWord != 4 && perWord != 8))
+    return emitOpError("gives 4 or 8 elements of i16 for each i32");
+  std::optional<RegisterLayout> expected =
+      getType().getLayout().pack(getDim(), perWord);
+  if (!expected)
+    return emitOpError("needs a result in a layout of the tensor cores' 16-bit "
+                       "factors, with whole runs of four words");
+  if (words.getLayout() != *expected)
+    return emitOpError("needs words in the layout ") << expected->str();
+  return verifyWarps(*this, *expected);
 }
 
 /// Whether the warps of each piece lie in the source as they do in the piece.
@@ -162,7 +186,16 @@ Type MmaOp::getElementType(int dim) {
   return describe(dim == kRow ? getA() : getB()).second;
 }
 
-int MmaOp::getDepth() { return describe(getA()).first[kCol]; }
+int MmaOp::getDepth() {
+  if (getMetadata())
+    return kSparseDepth * describe(getMetadata()).first[kCol];
+  return describe(getA()).first[kCol];
+}
+
+int MmaOp::getFirstK() {
+  auto first = (*this)->getAttrOfType<IntegerAttr>(kFirstKAttrName);
+  return first ? first.getValue().getLimitedValue(kMaxSize) : 0;
+}
 
 const MmaAtom *MmaOp::getAtom(const Gpu *gpu) {
   const InputType *type = getInputType(getElementType(kRow));
@@ -215,6 +248,45 @@ static LogicalResult verifyWgmmaOperand(MmaOp op, SharedType type, int dim,
   return success();
 }
 
+/// A sparse A has half of B's depth. A slice may end before the tiles do.
+static LogicalResult verifyShapes(MmaOp op) {
+  Coord a = describe(op.getA()).first, b = describe(op.getB()).first;
+  int depth = op.getDepth(), depthOfA = a[kCol] * (op.getMetadata() ? 2 : 1);
+  bool isSlice = op->hasAttr(MmaOp::kFirstKAttrName);
+  if (isSlice &&
+      (op.getInstruction() != Instruction::Wgmma || !op.readsFragment() ||
+       op.getFirstK() % depth || op.getFirstK() > b[kRow] - depth))
+    return op.emitOpError("takes 'first_k' only as a wgmma with a fragment, at "
+                          "a multiple of its depth that lies within B");
+  bool isTileOfA = isa<SharedType>(op.getA().getType());
+  if (depthOfA != (isTileOfA ? b[kRow] : depth) ||
+      (!isSlice && depth != b[kRow]) ||
+      Coord(a[kRow], b[kCol]) != op.getAccumulatorFragment().getShape())
+    return op.emitOpError("needs operands of MxK, KxN and MxN elements");
+  return success();
+}
+
+static LogicalResult verifyMetadata(MmaOp op) {
+  const MmaAtom &atom = *op.getAtom();
+  if (atom.kind == MmaKind::Ffma || atom.type->bits != 16 ||
+      atom.readsShared() != isa<SharedType>(op.getA().getType()))
+    return op.emitOpError("can be sparse only as an mma_sync, or a wgmma with "
+                          "a shared A, of f16 or bf16");
+  auto b = dyn_cast<SharedType>(op.getB().getType());
+  if (b && b.getLayout() && b.getLayout()->contiguousDim == kRow &&
+      b.getTile().getPanelWidth() < kSparseDepth)
+    return op.emitOpError("needs B in panels of 64 bytes or more");
+  RegisterLayout expected =
+      *atom.getOperandLayout(op.getAccumulatorFragment().getLayout(), kRow,
+                             op.getDepth())
+           .coarsen({1, kSparseDepth});
+  FragmentType type = op.getMetadata().getType();
+  if (!type.getElementType().isInteger(32) || type.getLayout() != expected)
+    return op.emitOpError("needs metadata of i32 in the layout ")
+           << expected.str();
+  return success();
+}
+
 LogicalResult MmaOp::verify() {
   bool async = getInstruction() == Instruction::Wgmma;
   if ((isa<SharedType>(getA().getType()) && !async) ||
@@ -228,18 +300,17 @@ LogicalResult MmaOp::verify() {
     return emitOpError("cannot read a tile from tilegemm.acquire; take the one "
                        "from tilegemm.wait");
 
-  auto [shapeA, elementA] = describe(getA());
-  auto [shapeB, elementB] = describe(getB());
+  Type elementA = getElementType(kRow), elementB = getElementType(kCol);
   FragmentType accumulator = getAccumulatorFragment();
-  if (shapeA[kCol] != shapeB[kRow] ||
-      Coord(shapeA[kRow], shapeB[kCol]) != accumulator.getShape())
-    return emitOpError("needs operands of MxK, KxN and MxN elements");
+  if (failed(verifyShapes(*this)))
+    return failure();
   const MmaAtom *atom = getAtom();
   if (!atom || getInputType(elementA) != getInputType(elementB))
     return emitOpError() << "has no " << stringifyInstruction(getInstruction())
                          << " for " << elementA << " times " << elementB
                          << " at a depth of " << getDepth();
-  if (failed(verifyAccumulator(*this, *atom, accumulator)))
+  if (failed(verifyAccumulator(*this, *atom, accumulator)) ||
+      (getMetadata() && failed(verifyMetadata(*this))))
     return failure();
 
   RegisterLayout layout = accumulator.getLayout();
@@ -247,12 +318,14 @@ LogicalResult MmaOp::verify() {
   for (int dim : {kRow, kCol}) {
     Type type = (dim == kRow ? getA() : getB()).getType();
     if (auto tile = dyn_cast<SharedType>(type)) {
-      int extent = dim == kRow ? atom->m : shapeB[kCol] / warps[kCol];
+      int extent =
+          dim == kRow ? atom->m : accumulator.getShape()[kCol] / warps[kCol];
       if (failed(verifyWgmmaOperand(*this, tile, dim, extent)))
         return failure();
       continue;
     }
-    RegisterLayout expected = atom->getOperandLayout(layout, dim, getDepth());
+    RegisterLayout expected = atom->getOperandLayout(
+        layout, dim, getDepth() / (dim == kRow && getMetadata() ? 2 : 1));
     if (cast<FragmentType>(type).getLayout() != expected)
       return emitOpError() << "needs " << (dim == kRow ? "A" : "B")
                            << " in the layout " << expected.str();

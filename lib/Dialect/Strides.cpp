@@ -47,16 +47,31 @@ static int countPrologueSteps(GemmOp gemm, unsigned factor) {
 }
 
 ProductStrides::ProductStrides(GemmOp gemm)
-    : type(getInputType(gemm.getFactorType(0))),
-      groupSize(gemm.getGroupSize()) {
-  for (auto [number, operand] : llvm::enumerate(gemm.getOperandTypes())) {
-    auto matrix = dyn_cast<MemRefType>(operand);
-    auto [role, factor] = gemm.getOperandRole(number);
-    if (matrix && role != OperandRole::PrologueInput)
-      matrices.push_back(
-          {MatrixStrides(matrix), unsigned(number), role,
-           role == OperandRole::Factor ? countPrologueSteps(gemm, factor) : 0});
+    : type(getInputType(gemm.getFactorType(0))), groupSize(gemm.getGroupSize()),
+      scaleDepth(gemm.getScaleBlocks().empty() ? 0
+                                               : gemm.getScaleBlocks().back()),
+      ragged(gemm.getRagged()) {
+  for (OpOperand &operand : gemm->getOpOperands()) {
+    auto matrix = dyn_cast<MemRefType>(operand.get().getType());
+    OperandRole role = gemm.getOperandRole(operand.getOperandNumber());
+    bool isFactor = role.kind == OperandRole::Factor;
+    if (matrix && (isFactor || role.kind >= OperandRole::EpilogueInput ||
+                   gemm.isSideOperand(operand)))
+      matrices.push_back({MatrixStrides(matrix), operand.getOperandNumber(),
+                          role,
+                          isFactor ? countPrologueSteps(gemm, role.factor) : 0,
+                          int(gemm.getGroupSize(operand))});
   }
+}
+
+/// A group may start at any element of the ragged dimension.
+static bool runsAlongRagged(const ProductStrides::Matrix &matrix,
+                            Ragged ragged) {
+  bool isOfB = matrix.role.factor > 0;
+  if (ragged == Ragged::K)
+    return matrix.role.isReadInLoop() &&
+           matrix.contiguousDim == (isOfB ? kRow : kCol);
+  return ragged == Ragged::M && !isOfB && matrix.contiguousDim == kRow;
 }
 
 Problem ProductStrides::describe(int factorAlignment,
@@ -68,15 +83,23 @@ Problem ProductStrides::describe(int factorAlignment,
       return size;
     return ShapedType::isStatic(alternative) ? alternative : kUnknownSize;
   };
+  auto ifDense = [&](int factor, int64_t size) {
+    return matrices[factor].group == 1 ? size : ShapedType::kDynamic;
+  };
 
   Problem problem;
   problem.type = type;
   problem.groupSize = groupSize;
-  int row = problem.numBatchDims = a.size() - 2, col = row + 1;
-  problem.m = getSize(a[row], result[row]);
-  problem.n = getSize(b[col], result[col]);
-  problem.k = getSize(a[col], b[row]);
-  for (int dim = 0; dim < row && problem.batch != kUnknownSize; ++dim) {
+  problem.scaleDepth = scaleDepth;
+  problem.ragged = ragged;
+  problem.m = getSize(a.end()[-2], result.end()[-2]);
+  problem.n = getSize(b.back(), result.back());
+  problem.k = getSize(ifDense(0, a.back()), ifDense(1, b.end()[-2]));
+  if (ragged != Ragged::None)
+    a = result = ragged == Ragged::M ? b : result;
+  problem.numBatchDims = a.size() - 2;
+  for (int dim = 0; dim < problem.numBatchDims && problem.batch != kUnknownSize;
+       ++dim) {
     int64_t size = getSize(a[dim], result[dim]);
     if (size == kUnknownSize)
       problem.batch = kUnknownSize;
@@ -85,15 +108,21 @@ Problem ProductStrides::describe(int factorAlignment,
   }
 
   for (const Matrix &matrix : matrices) {
-    bool isFactor = matrix.role == OperandRole::Factor;
-    Operand operand =
-        matrix.describe(isFactor ? factorAlignment : resultAlignment);
+    auto [role, factor] = matrix.role;
+    Operand operand = matrix.describe(
+        matrix.role.isReadInLoop() ? factorAlignment : resultAlignment);
+    if (runsAlongRagged(matrix, ragged))
+      operand.alignment = operand.sizeAlignment = operand.elementBytes;
     operand.prologueSteps = matrix.prologueSteps;
+    operand.group = matrix.group;
     if (matrix.operandNumber == 0)
       problem.a = operand;
-    else if (isFactor)
+    else if (role == OperandRole::Factor)
       problem.b.push_back(operand);
-    else if (matrix.role == OperandRole::Output)
+    else if (matrix.role.isBesideFactor())
+      problem.sides.push_back(
+          {operand, int(factor), role == OperandRole::PrologueInput});
+    else if (role == OperandRole::Output)
       problem.results.push_back(operand);
     else if (matrix.contiguousDim)
       problem.inputs.push_back(operand);

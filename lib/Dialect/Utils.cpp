@@ -93,7 +93,7 @@ OperandSet mlir::tilegemm::findMmaOperands(Value value) {
       auto mma = dyn_cast<MmaOp>(use.getOwner());
       if (mma && &use != &mma.getAccumulatorMutable())
         found = found |
-                (&use == &mma.getAMutable() ? OperandSet::A : OperandSet::B);
+                (&use == &mma.getBMutable() ? OperandSet::B : OperandSet::A);
       else if (!mma && use.getOwner()->getNumResults() != 0 &&
                isa<FragmentType>(use.getOwner()->getResult(0).getType()))
         values.insert_range(use.getOwner()->getResults());

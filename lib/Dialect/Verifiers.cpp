@@ -8,19 +8,24 @@ using namespace mlir;
 using namespace mlir::tilegemm;
 
 LogicalResult mlir::tilegemm::verifyKnownAttributes(Operation *op) {
-  // As properties, these would change the bytecode of every gemm.
-  constexpr StringRef ofGemm[] = {GemmOp::kMapsAttrName, GemmOp::kSizesAttrName,
-                                  GemmOp::kGroupAttrName};
+  // As properties, these would change the bytecode of every such op.
+  constexpr StringRef ofGemm[] = {
+      GemmOp::kMapsAttrName,   GemmOp::kSizesAttrName,  GemmOp::kGroupAttrName,
+      GemmOp::kPackedAttrName, GemmOp::kBlocksAttrName, GemmOp::kSparseAttrName,
+      GemmOp::kRaggedAttrName};
+  constexpr StringRef ofMma[] = {MmaOp::kFirstKAttrName};
+  ArrayRef<StringRef> own = isa<GemmOp>(op)  ? ArrayRef(ofGemm)
+                            : isa<MmaOp>(op) ? ArrayRef(ofMma)
+                                             : ArrayRef<StringRef>();
   for (NamedAttribute attr : op->getDiscardableAttrs()) {
     // Dialects own the names with a dot, and upstream's passes those with "__".
     StringRef name = attr.getName();
     if (name.contains('.') || name.starts_with("__") ||
-        (isa<GemmOp>(op) && llvm::is_contained(ofGemm, name)))
+        llvm::is_contained(own, name))
       continue;
     SmallVector<StringRef> known(op->getName().getAttributeNames());
     llvm::erase(known, "operandSegmentSizes");
-    if (isa<GemmOp>(op))
-      llvm::append_range(known, ofGemm);
+    llvm::append_range(known, own);
     return op->emitOpError()
            << "has no attribute '" << name << "'; it takes "
            << (known.empty() ? "none" : llvm::join(known, ", "));

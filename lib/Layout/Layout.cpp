@@ -113,6 +113,46 @@ RegisterLayout RegisterLayout::reduce(int dim, bool keepsWarps) const {
   return {newReg, newLane, newWarp};
 }
 
+std::optional<RegisterLayout> RegisterLayout::coarsen(Coord block) const {
+  bool isWhole = true;
+  auto divide = [&](const Digits &digits, bool broadcasts) {
+    Digits result;
+    for (Digit digit : digits) {
+      int size = block[digit.dim];
+      int inside =
+          digit.stride ? std::clamp(size / digit.stride, 1, digit.extent) : 1;
+      int outside = digit.extent / inside, step = digit.stride * inside;
+      isWhole &=
+          digit.extent % inside == 0 && (outside == 1 || step % size == 0);
+      if (broadcasts)
+        result.push_back(Digit::broadcast(inside));
+      result.push_back({outside, digit.dim, step / size});
+    }
+    return result;
+  };
+  RegisterLayout coarse(divide(reg, false), divide(lane, true),
+                        divide(warp, true));
+  Coord shape = getShape();
+  if (!isWhole || shape[kRow] % block[kRow] || shape[kCol] % block[kCol])
+    return std::nullopt;
+  return coarse;
+}
+
+std::optional<RegisterLayout> RegisterLayout::pack(int dim, int perWord) const {
+  std::optional<RegisterLayout> runs =
+      coarsen(Coord::along(dim, kWordsPerRun * perWord, 1));
+  if (!runs || getVectorWidth(dim, 2) != 2 ||
+      lane != Digits{{kWordsPerRun, dim, 2}, {8, 1 - dim, 1}} ||
+      !findRegister(Coord::along(dim, 8)) ||
+      !findRegister(Coord::along(dim, kWordsPerRun * perWord - 8)))
+    return std::nullopt;
+  for (Digits *digits : {&runs->reg, &runs->warp})
+    for (Digit &digit : *digits)
+      digit.stride *= digit.dim == dim ? kWordsPerRun : 1;
+  return RegisterLayout(runs->reg, {{kWordsPerRun, dim, 1}, lane.back()},
+                        runs->warp);
+}
+
 std::optional<std::string> RegisterLayout::findError() const {
   if (countIndices(lane) != kWarpSize)
     return "the lane digits count " + std::to_string(countIndices(lane)) +

@@ -82,10 +82,9 @@ int tilegemm::getWidestSwizzle(int rowBytes) {
 
 std::optional<SharedTile> tilegemm::getTmaBox(const SharedTile &tile,
                                               int numSharers) {
-  constexpr int maxExtent = 256;
   int dim = tile.layout.contiguousDim, width = tile.getPanelWidth();
   if (tile.layout.paddingBytes || tile.getRowPitch() % kMaxVectorBytes ||
-      width > maxExtent)
+      width > kMaxTmaExtent)
     return std::nullopt;
 
   // Sharers take whole panels if they can, and else groups of rows.
@@ -95,7 +94,7 @@ std::optional<SharedTile> tilegemm::getTmaBox(const SharedTile &tile,
       return getTmaBox(tile, 1);
     rows /= numSharers;
   }
-  for (int boxRows = std::min(rows, maxExtent); boxRows > 0; --boxRows) {
+  for (int boxRows = std::min(rows, kMaxTmaExtent); boxRows > 0; --boxRows) {
     SharedTile box{Coord::along(dim, width, boxRows), tile.elementBytes,
                    tile.layout};
     if (rows % boxRows == 0 && (box.shape == tile.shape ||

@@ -47,6 +47,7 @@ static void forEachSetting(Visitor visit) {
   visit("stream_k", &Config::streamK);
   visit("swap", &Config::swap);
   visit("pad", &Config::pad);
+  visit("side_tiles", &Config::sideTiles);
   visit("shared", &Config::shared);
   visit("specialize", &Config::specialize);
   visit("pingpong", &Config::pingpong);

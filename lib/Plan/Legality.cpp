@@ -88,8 +88,15 @@ Status tilegemm::checkOperands(const Config &config, const Problem &problem) {
   if (config.copy == CopyMode::Tma && problem.numBatchDims + 2 > kMaxTmaRank)
     return refuse("copy=tma takes at most ", kMaxTmaRank - 2,
                   " batch dimensions, not ", problem.numBatchDims);
-  if (config.swap && problem.b.size() > 1)
-    return refuse("swap=on needs a single B, not ", problem.b.size());
+  for (int factor : {0, 1})
+    if (problem.getOperand(factor).group > 1 &&
+        (containsFactor(config.pad, factor) || config.mma == MmaKind::Ffma))
+      return refuse("a packed or sparse factor is read only by the tensor "
+                    "cores, as it is stored; mma=ffma and pad=",
+                    "ab"[factor], " cannot take it");
+  if (problem.isSparse() &&
+      (!config.swap || !config.getGpu().hasSparseTensorCores()))
+    return refuse("a sparse factor needs swap=on, and sm_80 or newer");
   if (config.mma == MmaKind::Wgmma && convertsInLoop(config, problem, kCol))
     return refuse("wgmma reads its second factor from shared memory, where no "
                   "prologue can change it; use the other value of swap, pad=",
@@ -111,6 +118,11 @@ static Status checkDivision(const Config &config, const Problem &problem) {
                   "; use reduce=kernel");
   if (config.streamK > 1 && (config.split > 1 || !config.persistent))
     return refuse("stream_k needs split=1 and persistent=on");
+  if (problem.ragged != Ragged::None &&
+      (config.split > 1 || config.streamK > 1))
+    return refuse("groups need split=1 and stream_k=1");
+  if (problem.ragged == Ragged::M && !config.persistent)
+    return refuse("a ragged M needs persistent=on");
   auto [buffers, rowBytes] = *config.staging;
   // Each width is that of a swizzle, and more buffers than this hide nothing.
   constexpr int mostBuffers = 4;
@@ -148,6 +160,10 @@ static Status checkAtom(const Config &config, const Problem &problem) {
   if (int limit = problem.type->maxDepth; limit && config.tile[2] > limit)
     return refuse("the tile's K is ", config.tile[2], ", but the limit for ",
                   problem.type->name, " is ", limit);
+  if (problem.scaleDepth % config.tile[2])
+    return refuse("the tile's K of ", config.tile[2],
+                  " does not divide the scales' blocks of ",
+                  problem.scaleDepth);
 
   if (config.mma == MmaKind::Wgmma && config.warps[0] % kWarpsPerWarpgroup)
     return refuse("mma=wgmma needs a multiple of 4 warps along M, not ",
@@ -156,7 +172,7 @@ static Status checkAtom(const Config &config, const Problem &problem) {
   // Every copy mode can divide a k tile of such a depth among its threads.
   constexpr int leastDepth = 8;
   int multiples[] = {granule[kRow], granule[kCol],
-                     std::max(atom->k, leastDepth)};
+                     std::max(getDepthGranule(*atom, problem), leastDepth)};
   for (int i = 0; i < 3; ++i)
     if (config.tile[i] % multiples[i])
       return refuse("the tile's ", "MNK"[i], " of ", config.tile[i],
@@ -185,8 +201,8 @@ static Status checkSharedTiles(const Config &config, const TilePlan &plan) {
     return refuse("TMA and wgmma cannot use shared=padded");
   for (int i = 0; i < plan.numFactors; ++i) {
     const SharedTile &tile = plan.stage[i];
-    const char *name = i ? "B" : "A";
-    bool isReadByAtom = !plan.fragments[i ? kCol : kRow];
+    const char *name = plan.getDim(i) == kCol ? "B" : "A";
+    bool isReadByAtom = !plan.fragments[plan.getDim(i)];
     if (!tma && !isReadByAtom)
       continue;
     if (!tile.layout.swizzleBytes)
@@ -194,10 +210,31 @@ static Status checkSharedTiles(const Config &config, const TilePlan &plan) {
                     "each warpgroup, but the tile of ",
                     name, " has rows of ", tile.getRowBytes());
     if (isReadByAtom && plan.atom->type->needsContiguousK(config.mma) &&
-        tile.layout.contiguousDim != (i ? kRow : kCol))
+        tile.layout.contiguousDim == plan.getDim(i))
       return refuse("wgmma needs K contiguous for ", plan.atom->type->name,
                     ", and this copy mode cannot transpose ", name,
                     "; use pad=ab or copy=registers");
+  }
+  return Status::success();
+}
+
+Status tilegemm::checkSideTiles(const Config &config, const Problem &problem) {
+  bool tma = config.copy == CopyMode::Tma;
+  for (const SideOperand &side : getSideTiles(config, problem)) {
+    int width = config.tile[getDim(config, side.factor)],
+        depth = config.tile[2];
+    if (side.alignment < kMaxVectorBytes ||
+        (!tma && side.sizeAlignment < kMaxVectorBytes) ||
+        width * side.elementBytes % kMaxVectorBytes || width > kMaxTmaExtent)
+      return refuse("side_tiles=on needs scales, zero points and metadata in "
+                    "rows that are aligned to 16 bytes, of up to ",
+                    kMaxTmaExtent, " elements in a tile");
+    bool isPowerOfTwo = (side.group & (side.group - 1)) == 0;
+    if (side.group % depth &&
+        (depth % side.group || !isPowerOfTwo || (depth & (depth - 1))))
+      return refuse("with side_tiles=on, the tile's K of ", depth,
+                    " must divide a group of ", side.group,
+                    ", unless both are powers of two");
   }
   return Status::success();
 }
@@ -246,16 +283,12 @@ Status tilegemm::checkConfig(const Config &config, const Problem &problem) {
   for (const Status &status :
        {checkSchedule(config),
         checkAtom(config, getAtomProblem(config, problem)),
-        checkOperands(config, problem), checkDivision(config, problem)})
+        checkOperands(config, problem), checkDivision(config, problem),
+        checkSideTiles(config, problem)})
     if (status.failed())
       return status;
 
   TilePlan plan = planTiles(config, getKernelProblem(config, problem));
-  if (problem.groupSize > 1 && problem.groupSize % plan.sliceDepth &&
-      problem.getFactorsWithPrologues() - config.pad != OperandSet::None)
-    return refuse("the kernel multiplies ", plan.sliceDepth,
-                  " steps of K at a time, which does not divide a group of ",
-                  problem.groupSize, "; use a shallower tile, or pad");
   Status status = checkSharedTiles(config, plan);
   return status.failed() ? status : checkResources(config, plan);
 }
@@ -270,10 +303,11 @@ struct Copies {
 
 static Copies countCopies(const Config &config, const TilePlan &plan) {
   Copies copies;
-  for (size_t i = 0; i < plan.stage.size() && config.copy != CopyMode::Tma;
+  for (int i = 0;
+       i < plan.numParts * plan.numFactors && config.copy != CopyMode::Tma;
        ++i) {
     const SharedTile &tile = plan.stage[i];
-    int factor = (i % plan.numFactors > 0) != config.swap;
+    int factor = i % plan.numFactors > 0;
     int bytes = tile.getNumRows() * tile.getRowBytes() /
                 (kWarpSize * config.getNumWarps());
     copies.wide += bytes / kMaxVectorBytes;

@@ -2,6 +2,9 @@
 
 #include "tilegemm/Plan/Problem.h"
 
+#include <algorithm>
+#include <cmath>
+
 using namespace tilegemm;
 
 OperandSet Problem::getFactorsWithPrologues() const {
@@ -18,27 +21,37 @@ bool tilegemm::convertsInLoop(const Config &config, const Problem &problem,
                   getFactor(config, dim));
 }
 
-int tilegemm::getRingBytes(const Config &config, const Problem &problem,
-                           int dim) {
-  OperandSet factor = getFactor(config, dim);
-  auto getBytes = [&](const Operand &operand) {
-    return problem.numParts * (contains(config.pad, factor)
-                                   ? problem.type->getBytes()
-                                   : operand.elementBytes);
-  };
-  if (factor == OperandSet::A)
-    return getBytes(problem.a);
-  int bytes = 0;
-  for (const Operand &b : problem.b)
-    bytes += getBytes(b);
+std::vector<SideOperand> tilegemm::getSideTiles(const Config &config,
+                                                const Problem &problem) {
+  std::vector<SideOperand> sides;
+  for (const SideOperand &side : problem.sides)
+    if (config.sideTiles &&
+        !(side.isOfPrologue && containsFactor(config.pad, side.factor)))
+      sides.push_back(side);
+  return sides;
+}
+
+double tilegemm::getRingBytes(const Config &config, const Problem &problem,
+                              int dim) {
+  double bytes = 0;
+  for (size_t factor = 0; factor <= problem.b.size(); ++factor) {
+    const Operand &operand = problem.getOperand(factor);
+    if (getDim(config, factor) == dim)
+      bytes += containsFactor(config.pad, factor)
+                   ? problem.numParts * problem.type->getBytes()
+                   : double(operand.elementBytes) / operand.group;
+  }
+  for (const SideOperand &side : getSideTiles(config, problem))
+    if (getDim(config, side.factor) == dim)
+      bytes += double(side.elementBytes) / std::min(side.group, config.tile[2]);
   return bytes;
 }
 
 int64_t tilegemm::getStageBytes(const Config &config, const Problem &problem) {
-  int64_t bytes = 0;
+  double bytes = 0;
   for (int dim : {kRow, kCol})
-    bytes += int64_t(getRingBytes(config, problem, dim)) * config.tile[dim];
-  return bytes * config.tile[2];
+    bytes += getRingBytes(config, problem, dim) * config.tile[dim];
+  return std::llround(bytes * config.tile[2]);
 }
 
 Problem tilegemm::getAtomProblem(const Config &config, Problem problem) {
@@ -51,10 +64,16 @@ Problem tilegemm::getAtomProblem(const Config &config, Problem problem) {
 
 Problem tilegemm::getKernelProblem(const Config &config, Problem problem) {
   problem = getAtomProblem(config, std::move(problem));
+  problem.sides = getSideTiles(config, problem);
   auto pad = [&](Operand &operand, int kDim) {
-    bool transposes = problem.type->needsContiguousK(config.mma);
-    operand = {problem.type->getBytes(),
-               transposes ? kDim : operand.contiguousDim};
+    // A group may start anywhere, so no row may run along the ragged dimension.
+    int dim = operand.contiguousDim;
+    if (problem.ragged == Ragged::K)
+      dim = 1 - kDim;
+    else if (problem.type->needsContiguousK(config.mma) ||
+             (problem.ragged == Ragged::M && kDim == kCol))
+      dim = kDim;
+    operand = {problem.type->getBytes(), dim};
   };
   if (contains(config.pad, OperandSet::A))
     pad(problem.a, kCol);
@@ -64,11 +83,12 @@ Problem tilegemm::getKernelProblem(const Config &config, Problem problem) {
 
   if (config.swap) {
     std::swap(problem.m, problem.n);
-    std::swap(problem.a, problem.b.front());
     problem.a.contiguousDim ^= 1;
     for (auto *operands : {&problem.b, &problem.inputs, &problem.results})
       for (Operand &operand : *operands)
         operand.contiguousDim ^= 1;
+    for (Operand &side : problem.sides)
+      side.contiguousDim ^= 1;
   }
 
   if (config.splitsInMemory()) {

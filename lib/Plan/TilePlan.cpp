@@ -12,9 +12,10 @@ using namespace tilegemm;
 /// The shared tile of the operand that shares `dim` with the accumulator.
 static SharedTile planOperand(const Config &config, const TilePlan &plan,
                               const Operand &operand, int dim) {
-  SharedTile tile{Coord::along(dim, config.tile[dim], config.tile[2]),
-                  operand.elementBytes,
-                  {operand.contiguousDim}};
+  SharedTile tile{
+      Coord::along(dim, config.tile[dim], config.tile[2] / operand.group),
+      operand.elementBytes,
+      {operand.contiguousDim}};
 
   // FFMA reads vectors along M and N, so the copy transposes if it can.
   bool canTranspose = config.copy == CopyMode::Registers ||
@@ -34,11 +35,47 @@ static SharedTile planOperand(const Config &config, const TilePlan &plan,
   } else if (config.copy == CopyMode::Tma) {
     tile.layout.swizzleBytes = getWidestSwizzle(tile.getRowBytes());
   } else {
+    RegisterLayout read = *plan.fragments[dim];
+    if (operand.isPacked())
+      read = *read.pack(1 - dim, operand.group);
     tile.layout = chooseSharedLayout(
         tile.shape, tile.elementBytes, tile.layout.contiguousDim,
-        config.shared == SharedMode::Swizzled, {*plan.fragments[dim]});
+        config.shared == SharedMode::Swizzled, {read});
   }
   return tile;
+}
+
+/// It has a row for each group that a k tile reaches.
+static SharedTile planSide(const Config &config, const SideOperand &side) {
+  int dim = getDim(config, side.factor);
+  return {Coord::along(dim, config.tile[dim],
+                       std::max(1, config.tile[2] / side.group)),
+          side.elementBytes,
+          {dim}};
+}
+
+int tilegemm::getDepthGranule(const MmaAtom &atom, const Problem &problem) {
+  int granule = problem.isSparse() ? kSparseDepth : atom.k;
+  for (const Operand *factor : {&problem.a, &problem.b.front()})
+    if (factor->isPacked())
+      granule = std::max(granule, kWordsPerRun * factor->group);
+  return granule;
+}
+
+/// wgmma takes a whole k tile at once, unless threads must prepare registers
+/// for it. They then prepare one slice while it multiplies the one before.
+static int chooseSliceDepth(const Config &config, const MmaAtom &atom,
+                            const Problem &problem) {
+  constexpr int mostInstructions = 4;
+  int granule = getDepthGranule(atom, problem), depth = config.tile[2];
+  if (!atom.readsShared())
+    return granule;
+  if (!problem.isSparse() && !convertsInLoop(config, problem, kRow))
+    return depth;
+  int slice = std::max(granule, std::min(mostInstructions * atom.k, depth / 2));
+  while (depth % slice || slice % granule)
+    --slice;
+  return slice;
 }
 
 bool tilegemm::storesByWarpgroups(const Config &config,
@@ -109,8 +146,9 @@ std::vector<Term> tilegemm::listTerms(int numParts) {
 }
 
 bool tilegemm::promotesSums(const Config &config, const Problem &problem) {
-  return config.mma != MmaKind::Ffma &&
-         (problem.type->maxDepth || problem.numParts > 1);
+  return problem.scaleDepth ||
+         (config.mma != MmaKind::Ffma &&
+          (problem.type->maxDepth || problem.numParts > 1));
 }
 
 TilePlan tilegemm::planTiles(const Config &config, const Problem &problem) {
@@ -119,21 +157,27 @@ TilePlan tilegemm::planTiles(const Config &config, const Problem &problem) {
   const MmaAtom &atom = *plan.atom;
   plan.promotes = promotesSums(config, problem);
   plan.numFactors = 1 + problem.b.size();
+  plan.numParts = problem.numParts;
+  plan.dimOfA = getDim(config, 0);
   plan.accumulator = atom.getAccumulatorLayout(
       {config.tile[0], config.tile[1]}, {config.warps[0], config.warps[1]});
-  plan.sliceDepth = atom.readsShared() ? config.tile[2] : atom.k;
-  if (!atom.readsShared() || problem.a.prologueSteps)
-    plan.fragments[kRow] =
-        atom.getOperandLayout(plan.accumulator, kRow, plan.sliceDepth);
+  plan.sliceDepth = chooseSliceDepth(config, atom, problem);
+  if (!atom.readsShared() || convertsInLoop(config, problem, kRow))
+    plan.fragments[kRow] = atom.getOperandLayout(
+        plan.accumulator, kRow, plan.sliceDepth / (problem.isSparse() ? 2 : 1));
   if (!atom.readsShared())
     plan.fragments[kCol] =
         atom.getOperandLayout(plan.accumulator, kCol, plan.sliceDepth);
 
-  plan.stage.push_back(planOperand(config, plan, problem.a, kRow));
-  for (const Operand &b : problem.b)
-    plan.stage.push_back(planOperand(config, plan, b, kCol));
-  for (int i = 0; i < (problem.numParts - 1) * plan.numFactors; ++i)
-    plan.stage.push_back(plan.stage[i]);
+  for (int i = 0; i < plan.numParts * plan.numFactors; ++i) {
+    int factor = i % plan.numFactors;
+    plan.stage.push_back(i == factor ? planOperand(config, plan,
+                                                   problem.getOperand(factor),
+                                                   plan.getDim(factor))
+                                     : plan.stage[factor]);
+  }
+  for (const SideOperand &side : problem.sides)
+    plan.stage.push_back(planSide(config, side));
 
   plan.warpsPerPiece =
       storesByWarpgroups(config, problem.results.front().contiguousDim)
@@ -183,9 +227,10 @@ int TilePlan::estimateRegisters(const Config &config) const {
   for (int dim : {kRow, kCol}) {
     if (!fragments[dim])
       continue;
-    bool doubled =
-        !atom->readsShared() && containsFactor(config.doubleBuffer, dim);
-    registers += (dim == kRow ? 1 : numB) * (doubled ? 2 : 1) *
+    bool doubled = atom->readsShared()
+                       ? sliceDepth < config.tile[2]
+                       : containsFactor(config.doubleBuffer, dim);
+    registers += (dim == dimOfA ? 1 : numB) * (doubled ? 2 : 1) *
                  fragments[dim]->getNumRegisters() * atom->type->getBytes() /
                  kRegisterBytes;
   }

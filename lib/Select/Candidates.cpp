@@ -7,6 +7,7 @@
 #include "tilegemm/Plan/TilePlan.h"
 
 #include <algorithm>
+#include <numeric>
 
 using namespace tilegemm;
 
@@ -85,8 +86,8 @@ static std::vector<Config> listPrologueSites(const Config &config,
 
 static std::vector<bool> listSwaps(const Config &config,
                                    const Problem &problem) {
-  if (problem.b.size() > 1)
-    return {false};
+  if (problem.isSparse())
+    return {true};
   // wgmma takes only its first factor from registers.
   OperandSet inLoop = problem.getFactorsWithPrologues() - config.pad;
   if (config.mma == MmaKind::Wgmma && inLoop != OperandSet::None)
@@ -102,7 +103,10 @@ static std::vector<bool> listSwaps(const Config &config,
                      config.copy == CopyMode::Tma &&
                      config.epilogue == EpilogueMode::Shared &&
                      getAlignment(problem, config)[2] == kMaxVectorBytes;
-  if (isAtMost(problem.m, fewRows) ||
+  bool isFew = problem.ragged == Ragged::M
+                   ? problem.isStatic() && problem.m <= fewRows * problem.batch
+                   : isAtMost(problem.m, fewRows);
+  if (isFew ||
       (config.mma == MmaKind::Ffma && isAtMost(problem.n, fewColumns)) ||
       (problem.m != kUnknownSize && storesByTma))
     return {false, true};
@@ -164,22 +168,31 @@ std::vector<Config> tilegemm::listSchedules(const Config &request,
   return configs;
 }
 
-static std::vector<Triple> listWgmmaTiles(const Problem &problem,
-                                          bool promotes) {
-  // A stage with rows and columns up to this sum fits three times at twice the
-  // depth. The widest tile is that whose sums two warpgroups can hold.
-  constexpr int smallPerimeter = 288, widest = 352;
+static std::vector<Triple> listWgmmaTiles(const Config &config,
+                                          const Problem &problem) {
+  // Such a stage fits three times. The widest tile is that whose sums two
+  // warpgroups can hold.
+  constexpr int mostStageBytes = 72 << 10, widest = 352;
   std::vector<Triple> tiles;
   // With all its parts, a deeper stage would leave room for only two.
   int depth =
       kLineBytes / (problem.numParts > 1 ? 2 : 1) / problem.type->getBytes();
+  if (problem.scaleDepth)
+    depth = std::gcd(depth, problem.scaleDepth);
+  double rowBytes = getRingBytes(config, problem, kRow),
+         colBytes = getRingBytes(config, problem, kCol);
+  // Up to two cache lines in each row of the narrower factor.
+  int mostTimes = promotesSums(config, problem)
+                      ? 1
+                      : 2 * kLineBytes / (depth * std::min(rowBytes, colBytes));
   for (int m : {128, 64, 256, 192})
     for (int n = kMaxWgmmaN; n >= kWgmmaColumnStep; n -= kWgmmaColumnStep) {
       tiles.push_back({m, n, depth});
       // Small tiles may go deeper, so that a stage is worth its barriers.
       // Device memory also prefers the longer rows.
-      if (!promotes && m + n <= smallPerimeter)
-        tiles.push_back({m, n, 2 * depth});
+      for (int times = 2; times <= mostTimes; times *= 2)
+        if (times * depth * (m * rowBytes + n * colBytes) <= mostStageBytes)
+          tiles.push_back({m, n, times * depth});
     }
   for (int n = kMaxWgmmaN + 2 * kWgmmaColumnStep; n <= widest;
        n += 2 * kWgmmaColumnStep)
@@ -190,7 +203,7 @@ static std::vector<Triple> listWgmmaTiles(const Problem &problem,
 static std::vector<Triple> listTiles(const Config &config,
                                      const Problem &problem) {
   if (config.mma == MmaKind::Wgmma && config.copy == CopyMode::Tma)
-    return listWgmmaTiles(problem, promotesSums(config, problem));
+    return listWgmmaTiles(config, problem);
 
   // Copies by threads cost registers and instructions, so tiles are shallower.
   // FFMA's loop is unrolled over a tile's whole depth.
@@ -200,6 +213,8 @@ static std::vector<Triple> listTiles(const Config &config,
       (config.copy == CopyMode::Registers || problem.numParts > 1 ? 2 : 1);
   int depth = config.mma == MmaKind::Ffma ? ffmaDepth
                                           : rowBytes / problem.type->getBytes();
+  if (problem.scaleDepth)
+    depth = std::gcd(depth, problem.scaleDepth);
   std::vector<Triple> tiles;
   for (Pair shape : {Pair{128, 128}, Pair{128, 64}, Pair{64, 128}, Pair{64, 64},
                      Pair{64, 32}, Pair{32, 64}, Pair{16, 64}, Pair{32, 32}})
@@ -209,6 +224,14 @@ static std::vector<Triple> listTiles(const Config &config,
   // Half the depth halves the copies whose addresses a thread keeps.
   if (config.mma == MmaKind::MmaSync && config.copy == CopyMode::CpAsync)
     tiles.insert(tiles.end(), {{128, 128, depth / 2}, {128, 256, depth / 2}});
+  // Narrow weights need deeper tiles for whole lines, and for enough in flight.
+  if (config.mma == MmaKind::MmaSync &&
+      problem.a.group + problem.b.front().group > 2)
+    for (int wide : {64, 128})
+      for (int few : {16, 32, 64})
+        for (int deeper : {128, 256})
+          tiles.push_back(config.swap ? Triple{wide, few, deeper}
+                                      : Triple{few, wide, deeper});
   // Device memory bounds a skinny product, and wants whole lines in flight.
   constexpr int skinny = 64;
   if (config.mma == MmaKind::Ffma &&
@@ -279,6 +302,7 @@ constexpr int kMostSharersOfParts = 2;
 static std::vector<int> listSplits(const Config &config,
                                    const Problem &problem) {
   if (!problem.isStatic() || !isWorthHelpers(problem) || config.streamK > 1 ||
+      problem.ragged != Ragged::None ||
       config.getNumSharers() > kMostSharersOfParts)
     return {1};
   // The second kernel has a load of every part in flight, and would spill.
@@ -314,8 +338,9 @@ static std::vector<int> listStreams(const Config &config,
                                     const Problem &problem) {
   constexpr int largeTile = kTwoWarpgroupsRows * kLongSide, fewWaves = 4;
   double waves = countWaves(config, problem);
-  if (!problem.isStatic() || config.split > 1 || !mayPersist(config) ||
-      config.pingpong || config.tile[kRow] * config.tile[kCol] != largeTile ||
+  if (!problem.isStatic() || problem.ragged != Ragged::None ||
+      config.split > 1 || !mayPersist(config) || config.pingpong ||
+      config.tile[kRow] * config.tile[kCol] != largeTile ||
       config.getNumSharers() > kMostSharersOfParts || waves <= 1 ||
       waves > fewWaves)
     return {1};
@@ -349,9 +374,15 @@ std::vector<Config> tilegemm::listTilings(const Config &schedule,
     branch(configs, &Config::streamK,
            [&](const Config &config) { return listStreams(config, problem); });
   }
-  for (Config &config : configs)
-    if (config.streamK > 1 ||
+  for (Config &config : configs) {
+    if (config.streamK > 1 || problem.ragged == Ragged::M ||
         (config.copy == CopyMode::Tma && !config.splitsInCluster()))
       config.persistent.suggest(true);
+    Config tiled = config;
+    tiled.sideTiles.suggest(true);
+    if (!getSideTiles(tiled, problem).empty() &&
+        !checkSideTiles(tiled, problem).failed())
+      config = tiled;
+  }
   return configs;
 }

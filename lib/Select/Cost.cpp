@@ -142,8 +142,7 @@ Loads Estimate::describeLoads(int dim) const {
   bool alongK = operand.contiguousDim == (isB ? kRow : kCol);
   loads.isPadded = containsFactor(config.pad, isB);
   alongK |= loads.isPadded && problem.type->needsContiguousK(config.mma);
-  double count = dim == kRow ? 1 : shape.numB,
-         size = dim == kRow ? shape.m : shape.n;
+  double count = shape.count[dim], size = dim == kRow ? shape.m : shape.n;
   int elementBytes =
       loads.isPadded ? problem.type->getBytes() : operand.elementBytes;
   loads.bytes = shape.getOperandBytes(dim);
@@ -153,11 +152,13 @@ Loads Estimate::describeLoads(int dim) const {
         loads.bytes * (1 + (operand.prologueSteps
                                 ? double(operand.elementBytes) / elementBytes
                                 : 1));
-  loads.rowBytes = config.tile[alongK ? 2 : dim] * elementBytes;
+  int group = alongK ? operand.group : 1;
+  loads.rowBytes =
+      std::max(1, config.tile[alongK ? 2 : dim] * elementBytes / group);
   loads.readers = dim == kRow ? shape.cols : shape.rows;
 
   // The strides are not known here, so they are taken to be packed.
-  auto pitch = int64_t(alongK ? shape.k : size) * elementBytes;
+  auto pitch = int64_t(alongK ? shape.k : size) * elementBytes / group;
   if (!loads.isPadded && pitch % kLineBytes) {
     bool inSectors = pitch % kSectorBytes == 0;
     loads.scatter = inSectors ? costs.splitLineLoads : costs.splitSectorLoads;
@@ -171,6 +172,8 @@ Loads Estimate::describeLoads(int dim) const {
   int panels = loads.rowBytes / width, sharers = config.cluster[1 - dim];
   count *= problem.numParts;
   loads.boxes = count * (panels % sharers ? panels : panels / sharers);
+  for (const SideOperand &side : getSideTiles(config, problem))
+    loads.boxes += getDim(config, side.factor) == dim;
   double excess = (dim == kRow ? shape.rows : shape.cols) *
                       config.cluster[dim] * config.tile[dim] -
                   size;
@@ -240,10 +243,11 @@ double Estimate::getSharedCycles() const {
   double readersOfB =
       isWgmma ? double(config.tile[kRow]) / (kRowsPerWarp * kWarpsPerWarpgroup)
               : config.warps[kRow];
-  double readersOfA = config.warps[kCol] * (isWgmma ? shape.numB : 1);
+  readersOfB *= isWgmma ? shape.count[kRow] : 1;
+  double readersOfA = config.warps[kCol] * (isWgmma ? shape.count[kCol] : 1);
   return (shape.getTileBytes(kRow) * readersOfA +
           shape.getTileBytes(kCol) * readersOfB) *
-         shape.numTerms / problem.numParts /
+         std::max(shape.numTerms, 1.0) / problem.numParts /
          (isWgmma ? costs.sharedRate : costs.fragmentRate);
 }
 
@@ -419,11 +423,12 @@ double Estimate::getPowerCycles() const {
   // L2 keeps little from one wave for the next, and a wave is about square.
   double side = std::sqrt(shape.numSMs * shape.numB * config.tile[kRow] *
                           config.tile[kCol]);
-  double reread = std::max(
-      0.0, shape.getWaves() * side * shape.k *
-                   (shape.bytes[kRow] + shape.bytes[kCol] / shape.numB) /
-                   config.split -
-               shape.getOperandBytes());
+  double reread =
+      std::max(0.0, shape.getWaves() * side * shape.k *
+                            (shape.bytes[kRow] / shape.count[kRow] +
+                             shape.bytes[kCol] / shape.count[kCol]) /
+                            config.split -
+                        shape.getOperandBytes());
 
   double energy =
       (config.mma == MmaKind::Wgmma ? costs.mathEnergy : costs.mmaSyncEnergy) *

@@ -18,11 +18,23 @@ static double countUsableSMs(const Config &config) {
   return std::max(1.0, std::floor(config.getNumSMs() * of132 / 132));
 }
 
+/// The mean number of tiles for a group whose size is `share` of a tile on
+/// average. Routers are taken to give sizes from half to 1.5 times that.
+static double countTilesOfGroup(double share) {
+  constexpr int numSamples = 16;
+  double total = 0;
+  for (int i = 0; i < numSamples; ++i)
+    total += std::ceil(share * (0.5 + (i + 0.5) / numSamples));
+  return total / numSamples;
+}
+
 Shape::Shape(const Config &config, const Problem &problem)
     : tile(config.tile), numB(problem.b.size()),
-      bytes{double(getRingBytes(config, problem, kRow)),
-            double(getRingBytes(config, problem, kCol))},
-      numTerms(problem.numParts * (problem.numParts + 1) / 2.0),
+      count{config.swap ? numB : 1, config.swap ? 1 : numB},
+      bytes{getRingBytes(config, problem, kRow),
+            getRingBytes(config, problem, kCol)},
+      numTerms(problem.numParts * (problem.numParts + 1) /
+               (problem.isSparse() ? 4.0 : 2.0)),
       numSMs(countUsableSMs(config)) {
   auto size = [](int64_t value, double typical) {
     return value == kUnknownSize ? typical : std::max<double>(value, 1);
@@ -31,8 +43,20 @@ Shape::Shape(const Config &config, const Problem &problem)
   m = size(config.swap ? problem.n : problem.m, kTypicalSize);
   n = size(config.swap ? problem.m : problem.n, kTypicalSize);
   k = size(problem.k, kTypicalSize);
-  rows = std::ceil(m / (config.tile[kRow] * config.cluster[kRow]));
-  cols = std::ceil(n / (config.tile[kCol] * config.cluster[kCol]));
+  int raggedDim = problem.ragged == Ragged::M ? getDim(config, 0) : -1;
+  if (problem.ragged != Ragged::None) {
+    // With fewer rows than groups, some are empty and cost nothing.
+    double &total = raggedDim < 0 ? k : raggedDim == kRow ? m : n;
+    if (raggedDim >= 0)
+      batch *= 1 - std::exp(-total / batch);
+    total = std::max(1.0, total / batch);
+  }
+  auto countTiles = [&](int dim, double size) {
+    double share = size / (config.tile[dim] * config.cluster[dim]);
+    return dim == raggedDim ? countTilesOfGroup(share) : std::ceil(share);
+  };
+  rows = countTiles(kRow, m);
+  cols = countTiles(kCol, n);
   tiles = batch * config.split * rows * cols * config.getNumSharers();
   streamed =
       config.streamK > 1 ? std::fmod(batch * rows * cols, *config.streamK) : 0;

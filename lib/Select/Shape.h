@@ -14,9 +14,12 @@ struct Shape {
 
   Config::Triple tile;
   double batch, m, n, k, numB;
+  /// How many factors the kernel's A and B each are.
+  std::array<double, 2> count;
   /// See getRingBytes.
   std::array<double, 2> bytes;
-  /// The products of parts in each product of elements.
+  /// The products of parts in each product of elements, or the share of them
+  /// that a sparse factor leaves.
   double numTerms;
   /// In clusters.
   double rows, cols;

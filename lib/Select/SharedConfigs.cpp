@@ -67,6 +67,9 @@ Result<Config> SharedConfigs::selectFor(const Config &request, Problem problem,
        {{problem.a}, problem.b, problem.inputs, problem.results})
     for (const Operand &operand : operands)
       key += " " + std::to_string(operand.sizeAlignment);
+  for (const Operand &side : problem.sides)
+    key += " " + std::to_string(side.alignment) + "/" +
+           std::to_string(side.sizeAlignment);
   if (auto found = known.find(key); found != known.end())
     return found->second;
   if (known.size() == kMostKnown)

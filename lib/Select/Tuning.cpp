@@ -16,8 +16,12 @@ using namespace tilegemm;
 
 constexpr std::string_view kHeading = "tilegemm tuning ";
 constexpr std::string_view kVersion = "1";
-constexpr std::string_view kGroupPrefix = "group=";
 constexpr size_t kMaxFileBytes = 16 << 20;
+/// Those that a key may end with, in their order.
+constexpr std::array<std::string_view, 6> kLastWords = {
+    "group=", "packed=", "scaled=", "sparse", "ragged=m", "ragged=k"};
+
+static bool takesNumber(std::string_view word) { return word.back() == '='; }
 
 std::string tilegemm::getTuningKey(const Config &request,
                                    const Problem &problem) {
@@ -48,8 +52,19 @@ std::string tilegemm::getTuningKey(const Config &request,
     add("in" + std::to_string(8 * input.elementBytes), input);
   for (const Operand &result : problem.results)
     add("out" + std::to_string(8 * result.elementBytes), result);
-  if (problem.groupSize > 1)
-    key += " " + std::string(kGroupPrefix) + std::to_string(problem.groupSize);
+  int perWord = std::max(problem.a.group, problem.b.front().group);
+  bool isPacked = perWord > 1 && !problem.isSparse();
+  std::array<int, kLastWords.size()> numbers = {
+      problem.groupSize > 1 ? problem.groupSize : 0,
+      isPacked ? 32 / perWord : 0,
+      problem.scaleDepth,
+      problem.isSparse(),
+      problem.ragged == Ragged::M,
+      problem.ragged == Ragged::K};
+  for (size_t i = 0; i < numbers.size(); ++i)
+    if (numbers[i])
+      key += " " + std::string(kLastWords[i]) +
+             (takesNumber(kLastWords[i]) ? std::to_string(numbers[i]) : "");
   return key;
 }
 
@@ -146,16 +161,20 @@ static Status checkKey(const std::string &key) {
     next();
   while (isOperandWithBits(word, "in"))
     next();
-  do {
-    if (!isOperandWithBits(word, "out"))
-      return expected(example("out32"));
+  if (!isOperandWithBits(word, "out"))
+    return expected(example("out32"));
+  while (isOperandWithBits(word, "out"))
     next();
-  } while (!word.empty() && word.rfind(kGroupPrefix, 0) != 0);
-  if (word.empty())
-    return Status::success();
-  std::string_view size = std::string_view(word).substr(kGroupPrefix.size());
-  if (!takeSize(size) || !size.empty() || words >> word)
-    return expected("a last word such as group=128");
+  for (std::string_view last : kLastWords) {
+    std::string_view rest = word;
+    if (rest.substr(0, last.size()) != last)
+      continue;
+    rest.remove_prefix(last.size());
+    if ((!takesNumber(last) || takeSize(rest)) && rest.empty())
+      next();
+  }
+  if (!word.empty())
+    return expected(example("out32") + ", or a last word such as group=128");
   return Status::success();
 }
 

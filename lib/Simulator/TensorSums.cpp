@@ -8,6 +8,7 @@
 //   sm_90a, sm_100  fp8, mma.sync    16      25; the old sum is added last
 //   sm_120          fp8              32      25
 //
+// A sparse instruction's group has as many products, from twice the k.
 // A sum in f16 is rounded, and so is that last addition. The rules are those of
 // the models that come with Khattak and Mikaitis, "Accurate Models of NVIDIA
 // Tensor Cores" (arXiv 2512.07004), and of Microsoft's MMA-Sim. The row for fp8
@@ -42,10 +43,11 @@ static int16_t getExponent(double value, int lowest) {
 }
 
 Adder::Adder(int computeCapability, bool isWgmma, int k, Type factorType,
-             Type sumType)
+             Type sumType, bool isSparse)
     : k(k), sumType(sumType) {
   bool isWide = computeCapability >= 90;
-  groupSize = std::min(k, (isWide ? 256 : 128) / factorType.bits);
+  groupSize =
+      std::min(k, (isWide ? 256 : 128) * (isSparse ? 2 : 1) / factorType.bits);
   fractionBits = isWide ? 25 : 24;
   if (factorType.bits != 8 || !factorType.isFloat())
     return;
@@ -152,6 +154,15 @@ void Adder::add(const Lines &a, int row, const Lines &b, Sums &sums) const {
         exact[j] += a.values[i][row] * b.values[i][j];
     }
     sums = exact;
+  } else if (a.skipped[row]) {
+    // What a sparse row leaves out is not multiplied, even if it is a NaN.
+    Lines kept = b;
+    for (int i = 0; i < k; ++i)
+      if (a.skipped[row] >> i & 1) {
+        std::fill_n(kept.values[i], Lines::count, 0.0);
+        std::fill_n(kept.exponents[i], Lines::count, zeroExponent);
+      }
+    addGroups(a, row, kept, sums);
   } else if (goesThroughF16) {
     Sums products = {};
     addGroups(a, row, b, products);

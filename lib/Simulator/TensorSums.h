@@ -18,6 +18,8 @@ struct Lines {
   int16_t exponents[maxK][count];
   /// A bit for each line that holds an uninitialised value.
   uint8_t undefined = 0;
+  /// For each line of a sparse A, a bit for each k that it does not hold.
+  uint32_t skipped[count] = {};
 };
 
 using Sums = std::array<double, Lines::count>;
@@ -28,7 +30,7 @@ using Sums = std::array<double, Lines::count>;
 class Adder {
 public:
   Adder(int computeCapability, bool isWgmma, int k, Type factorType,
-        Type sumType);
+        Type sumType, bool isSparse = false);
 
   /// Readies lines of `type` whose values have been set.
   void prepare(Lines &lines, Type type) const;

@@ -63,13 +63,16 @@ Value mlir::tilegemm::buildAlignmentGuard(ImplicitLocOpBuilder &builder,
     auto assumed = dyn_cast<MemRefType>(operand.get().getType());
     unsigned index = operand.getOperandNumber();
     auto [role, factor] = variant.getOperandRole(index);
-    if (!assumed || role == OperandRole::PrologueInput)
+    int bytes = assumed ? variant.getAssumedAlignment(index) : 1;
+    bool isBeside = role > OperandRole::Factor && role <= OperandRole::Ends;
+    if (!assumed || (isBeside && bytes == 1))
       continue;
-    holds = holds &
-            isAligned(builder, matrices[index], assumed,
-                      variant.getAssumedAlignment(index),
-                      role != OperandRole::Factor || alignsSize(config, factor),
-                      /*onlyForwards=*/config.copy == CopyMode::Tma);
+    bool tma = config.copy == CopyMode::Tma;
+    bool withSize =
+        isBeside ? !tma
+                 : role != OperandRole::Factor || alignsSize(config, factor);
+    holds = holds & isAligned(builder, matrices[index], assumed, bytes,
+                              withSize, /*onlyForwards=*/tma);
   }
   return holds;
 }

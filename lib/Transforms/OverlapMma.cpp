@@ -7,6 +7,9 @@
 //     for k:  wait(k); sum = mma(k); mma_retire keep 1; release(k - 1)
 //     sum = mma_wait(sum); release(last)
 //
+// A k tile may come in several slices, each with a wgmma and a retire of its
+// own. With two or more, threads prepare the next one's fragment meanwhile.
+//
 //===----------------------------------------------------------------------===//
 
 #include "tilegemm/Analysis/RingLoop.h"
@@ -24,29 +27,61 @@ using namespace mlir;
 using namespace mlir::tilegemm;
 
 namespace {
-/// An accumulator that only goes through one wgmma in each iteration.
+/// An accumulator that only goes through one wgmma for each slice.
 struct Chain {
   MmaStartOp start;
   MmaWaitOp wait;
   BlockArgument sum;
+  SmallVector<MmaOp> slices;
 };
 } // namespace
 
-static std::optional<Chain> matchChain(scf::ForOp loop, MmaOp mma) {
-  auto start = mma.getAccumulator().getDefiningOp<MmaStartOp>();
-  if (!start || !start->hasOneUse() || !mma->hasOneUse())
-    return std::nullopt;
-  auto wait = dyn_cast<MmaWaitOp>(*mma->user_begin());
+static std::optional<Chain> matchChain(scf::ForOp loop, MmaStartOp start) {
+  SmallVector<MmaOp> slices;
+  Operation *last = start;
+  do {
+    if (!last->hasOneUse())
+      return std::nullopt;
+    last = *last->user_begin();
+    if (auto mma = dyn_cast<MmaOp>(last))
+      slices.push_back(mma);
+  } while (isa<MmaOp>(last));
+  auto wait = dyn_cast<MmaWaitOp>(last);
   auto sum = dyn_cast<BlockArgument>(start.getAccumulator());
   if (!wait || !wait->hasOneUse() || !sum || !sum.hasOneUse() ||
       sum.getOwner() != loop.getBody() ||
       loop.getTiedLoopYieldedValue(sum)->get() != wait)
     return std::nullopt;
-  return Chain{start, wait, sum};
+  return Chain{start, wait, sum, slices};
 }
 
-/// The loop's one release, if it alone keeps the operands of every mma. Nothing
-/// would keep the registers of a fragment from the next iteration.
+/// Empty unless the loop's mma ops go through all the chains, slice by slice.
+static SmallVector<Chain, 0> matchChains(scf::ForOp loop) {
+  SmallVector<Chain, 0> chains;
+  for (MmaStartOp start : loop.getOps<MmaStartOp>()) {
+    std::optional<Chain> chain = matchChain(loop, start);
+    if (!chain)
+      return {};
+    chains.push_back(*chain);
+  }
+  auto all = llvm::to_vector(loop.getOps<MmaOp>());
+  if (chains.empty() || all.size() % chains.size())
+    return {};
+  size_t numSlices = all.size() / chains.size();
+  for (const Chain &chain : chains) {
+    if (chain.slices.size() != numSlices)
+      return {};
+    // A lone slice's fragment would be overwritten while it is being read.
+    for (auto [slice, mma] : llvm::enumerate(chain.slices))
+      if ((numSlices == 1 && MmaOp(mma).readsFragment()) ||
+          !llvm::is_contained(
+              ArrayRef(all).slice(slice * chains.size(), chains.size()), mma))
+        return {};
+  }
+  return chains;
+}
+
+/// The loop's one release, if it alone keeps the tiles of every mma.
 static ReleaseOp findRelease(scf::ForOp loop) {
   auto releases = llvm::to_vector(loop.getOps<ReleaseOp>());
   if (releases.size() != 1)
@@ -59,6 +94,8 @@ static ReleaseOp findRelease(scf::ForOp loop) {
   WalkResult result = loop.walk([&](MmaOp mma) {
     auto isFromRing = [&](Value tile) {
       auto wait = tile.getDefiningOp<WaitOp>();
+      if (isa<FragmentType>(tile.getType()))
+        return true;
       return wait && wait.getRing() == release.getRing() &&
              wait->getBlock() == loop.getBody();
     };
@@ -134,19 +171,19 @@ static void overlap(scf::ForOp loop) {
   ReleaseOp release = findRelease(loop);
   if (!release)
     return;
-  SmallVector<Chain> chains;
-  for (MmaOp mma : loop.getOps<MmaOp>()) {
-    std::optional<Chain> chain = matchChain(loop, mma);
-    if (!chain)
-      return;
-    chains.push_back(*chain);
-  }
+  SmallVector<Chain, 0> chains = matchChains(loop);
   if (chains.empty() || chains.size() > MmaRetireOp::kMaxKeep ||
-      !hasSpareStage(loop, release))
+      chains.front().slices.empty() || !hasSpareStage(loop, release))
     return;
 
+  // Once the first slice is the only one in flight, the stage before is free.
   ImplicitLocOpBuilder builder(loop.getLoc(), release);
-  MmaRetireOp::create(builder, chains.size());
+  auto all = llvm::to_vector(loop.getOps<MmaOp>());
+  for (size_t end = all.size(); end > 0; end -= chains.size()) {
+    if (all.size() > chains.size())
+      builder.setInsertionPointAfter(all[end - 1]);
+    release->moveAfter(MmaRetireOp::create(builder, chains.size()));
+  }
   // ptxas serialises wgmma if a path without any joins before the wait.
   scf::IfOp branch = skipIfEmpty(loop);
   Operation *after = branch.thenYield();
@@ -155,7 +192,7 @@ static void overlap(scf::ForOp loop) {
     OpBuilder(branch.elseYield()).clone(*pass);
     pass->moveBefore(after);
   }
-  for (auto [start, wait, sum] : chains) {
+  for (auto [start, wait, sum, slices] : chains) {
     builder.setInsertionPoint(loop);
     OpOperand *initial = loop.getTiedLoopInit(sum);
     initial->set(MmaStartOp::create(builder, initial->get()));

@@ -104,9 +104,9 @@ static Attribute describePrologues(GemmOp gemm) {
     return {};
   ProductStrides product(gemm);
   Builder builder(gemm);
-  SmallVector<int64_t> numbers = {product.groupSize};
+  SmallVector<int64_t> numbers;
   for (const ProductStrides::Matrix &matrix : product.matrices)
-    numbers.append({matrix.operandNumber, matrix.prologueSteps});
+    numbers.append({matrix.operandNumber, matrix.prologueSteps, matrix.group});
   return builder.getArrayAttr({builder.getStringAttr(product.type->name),
                                builder.getDenseI64ArrayAttr(numbers)});
 }
@@ -114,7 +114,7 @@ static Attribute describePrologues(GemmOp gemm) {
 Selected &Selector::select(GemmOp gemm, const Config &request, Hope hope) {
   auto types = FunctionType::get(gemm.getContext(), gemm.getOperandTypes(), {});
   std::optional<Selected> &selected =
-      known[{types, gemm->getPropertiesAsAttribute(), describePrologues(gemm),
+      known[{types, gemm->getAttrDictionary(), describePrologues(gemm),
              hope.factorAlignment, hope.resultAlignment}];
   if (selected)
     return *selected;
@@ -141,8 +141,8 @@ static Variant makeVariant(GemmOp op, Hope hope) {
     OperandRole::Kind role = op.getOperandRole(index).kind;
     int hoped = role == OperandRole::Factor ? hope.factorAlignment
                                             : hope.resultAlignment;
-    if (type && role != OperandRole::PrologueInput && hoped > 1 &&
-        assumeRowMajor(type) != type)
+    bool isBeside = role > OperandRole::Factor && role <= OperandRole::Ends;
+    if (type && !isBeside && hoped > 1 && assumeRowMajor(type) != type)
       operand = memref::CastOp::create(builder, assumeRowMajor(type), operand);
   }
   builder.clone(*op)->setOperands(operands);

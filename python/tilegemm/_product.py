@@ -1,7 +1,7 @@
 """From the views that `matmul` is given to the simplest product that does the same."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -94,7 +94,7 @@ def _fold_batch(matrices: Mapping[str, View]) -> dict[str, View]:
     return folded
 
 
-def _settle_strides(matrix: View) -> View:
+def settle_strides(matrix: View) -> View:
     """Where a stride addresses nothing, picks the one that allows the widest accesses."""
     *batch, rows, columns = matrix.shape
     *batch_strides, row_stride, column_stride = matrix.strides
@@ -120,6 +120,32 @@ def find_unit_dim(matrix: View) -> int | None:
     return next((dim for dim in (COLUMN, ROW) if matrix.strides[dim] == 1), None)
 
 
+class Gate(NamedTuple):
+    """For two products g and u: (u + shift) * activation(g), after clamping both to `limit`.
+
+    With `slope`, the activation is g * sigmoid(slope * g).
+    """
+
+    slope: float | None = None
+    limit: float | None = None
+    shift: float = 0.0
+
+
+class Form(NamedTuple):
+    """How a product differs from that of two dense matrices."""
+
+    # The MLIR type of the elements that b's words hold, if it is packed.
+    codes: str | None = None
+    # How many steps of K share b's scales and zero points. 0 stands for all.
+    group: int = 0
+    is_sparse: bool = False
+    # The rows, columns and steps of K that share a scale of the sums.
+    blocks: tuple[int, int, int] | None = None
+    # "m" or "k", if groups divide that.
+    ragged: str | None = None
+    gate: Gate | None = None
+
+
 @dataclass(frozen=True)
 class Product:
     """out = activation(a @ b * scale_a * scale_b + bias), with the same batch in all matrices."""
@@ -131,13 +157,19 @@ class Product:
     inputs: dict[str, View | None]
     out: View
     activation: str | None
+    form: Form = field(default_factory=Form)
+    # What else the loop reads, in the order of a gemm's operands. With a gate, the names of the
+    # second product's operands end in 1, as those among `inputs` do.
+    sides: dict[str, View] = field(default_factory=dict)
+    # The activations as they are given, if a kernel first makes a and its scales of them.
+    unquantized: View | None = None
 
     @staticmethod
     def simplify(operands: Mapping[str, View | None], activation: str | None) -> "Product":
         """`operands` has a, b, the inputs, and `out` in the shape of the result."""
         views = {name: view for name, view in operands.items() if view is not None}
         matrices = _fold_batch(_as_matrices(views))
-        a, b, out = (_settle_strides(matrices[name]) for name in ("a", "b", "out"))
+        a, b, out = (settle_strides(matrices[name]) for name in ("a", "b", "out"))
         inputs = {name: matrices.get(name) for name in operands if name not in ("a", "b", "out")}
         return Product(a, b, inputs, out, activation)
 
@@ -147,4 +179,16 @@ class Product:
 
     @property
     def arguments(self) -> dict[str, View | None]:
-        return {"a": self.a, "b": self.b, **self.inputs, "out": self.out}
+        """Those of the gemm."""
+        return {"a": self.a, "b": self.b, **self.sides, **self.inputs, "out": self.out}
+
+    @property
+    def given(self) -> dict[str, View | None]:
+        """Those of a call."""
+        if not self.unquantized:
+            return self.arguments
+        return {
+            name: self.unquantized if name == "a" else view
+            for name, view in self.arguments.items()
+            if name != "blocks_a"
+        }

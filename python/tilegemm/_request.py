@@ -98,7 +98,7 @@ def find_result_shape(arguments: Arguments, a: Shape, b: Shape) -> Shape:
     return (*a[:-1], b[0])
 
 
-def _view_result(
+def view_result(
     backend: Backend, arguments: Arguments, shape: Shape, dtypes: tuple[str, ...]
 ) -> View:
     dtype, given = None, arguments.out_dtype
@@ -119,46 +119,16 @@ def _view_result(
     return view
 
 
-class Request:
-    """A call, checked but not yet compiled. It is made like `Arguments`.
+class Planner:
+    """From a product to its config and its call."""
 
-    The `backend` is by default that of the first array.
-    """
+    product: Product
 
-    def __init__(self, *operands: Any, backend: Backend | None = None, **options: Any) -> None:
-        arguments = Arguments(*operands, **options)
-        check_options(arguments)
-        names, config = name_operands(arguments), arguments.config
-        forced_arch = find_setting(config, "arch")
-        backend = backend or find_backend(names[0], arguments.a, forced_arch, arguments)
+    def __init__(self, backend: Backend, config: str | None) -> None:
         self.backend = backend
-        self._arch = None if forced_arch else backend.device.arch
-
-        a, b = backend.view(names[0], arguments.a), backend.view(names[1], arguments.b)
-        self.factors = [a, b]
-        # Of the inputs that are given, by their position. None is a number.
-        self.inputs: dict[int, View | None] = {0: a, 1: b}
-        for index in range(2, NUM_INPUTS):
-            if isinstance(arguments[index], Real):
-                self.inputs[index] = None
-            elif arguments[index] is not None:
-                self.inputs[index] = backend.view(names[index], arguments[index])
-        dtypes = [view and view.dtype for view in map(self.inputs.get, range(NUM_INPUTS))]
-        result_dtypes = list_result_dtypes(arguments, dtypes)
-        for name, view in zip(names, self.factors, strict=False):
-            if (size := max(view.shape, default=0)) > MAX_SIZE:
-                raise ValueError(f"{name} has a size of {size}, but the limit is {MAX_SIZE}")
-        shape = find_result_shape(arguments, a.shape, b.shape)
-        self.result = _view_result(backend, arguments, shape, result_dtypes)
-
-        views = {_NAMES[index]: view for index, view in self.inputs.items()}
-        if arguments.is_linear:
-            views["b"] = b.transpose()
-        self.product = Product.simplify({**views, "out": self.result}, arguments.activation)
-
-        self._config = config if forced_arch else backend.device.add_settings(config)
-        if arguments.allow_tf32 and a.dtype == "float32" and not find_setting(config, "precision"):
-            self._config = f"{self._config or ''} precision=tf32"
+        is_forced = find_setting(config, "arch")
+        self._arch = None if is_forced else backend.device.arch
+        self._config = config if is_forced else backend.device.add_settings(config)
 
     @property
     def selection(self) -> Selection:
@@ -182,5 +152,45 @@ class Request:
 
     def make_call(self, config: str) -> Call:
         program = get_program(write_source(self.product).encode(), config=config)
-        operands = [view or 0 for view in self.product.arguments.values()]
+        operands = [view or 0 for view in self.product.given.values()]
         return Call(program, self.backend.device, operands)
+
+
+class Request(Planner):
+    """A call, checked but not yet compiled. It is made like `Arguments`.
+
+    The `backend` is by default that of the first array.
+    """
+
+    def __init__(self, *operands: Any, backend: Backend | None = None, **options: Any) -> None:
+        arguments = Arguments(*operands, **options)
+        check_options(arguments)
+        names, config = name_operands(arguments), arguments.config
+        forced_arch = find_setting(config, "arch")
+        backend = backend or find_backend(names[0], arguments.a, forced_arch, arguments)
+        super().__init__(backend, config)
+
+        a, b = backend.view(names[0], arguments.a), backend.view(names[1], arguments.b)
+        self.factors = [a, b]
+        # Of the inputs that are given, by their position. None is a number.
+        self.inputs: dict[int, View | None] = {0: a, 1: b}
+        for index in range(2, NUM_INPUTS):
+            if isinstance(arguments[index], Real):
+                self.inputs[index] = None
+            elif arguments[index] is not None:
+                self.inputs[index] = backend.view(names[index], arguments[index])
+        dtypes = [view and view.dtype for view in map(self.inputs.get, range(NUM_INPUTS))]
+        result_dtypes = list_result_dtypes(arguments, dtypes)
+        for name, view in zip(names, self.factors, strict=False):
+            if (size := max(view.shape, default=0)) > MAX_SIZE:
+                raise ValueError(f"{name} has a size of {size}, but the limit is {MAX_SIZE}")
+        shape = find_result_shape(arguments, a.shape, b.shape)
+        self.result = view_result(backend, arguments, shape, result_dtypes)
+
+        views = {_NAMES[index]: view for index, view in self.inputs.items()}
+        if arguments.is_linear:
+            views["b"] = b.transpose()
+        self.product = Product.simplify({**views, "out": self.result}, arguments.activation)
+
+        if arguments.allow_tf32 and a.dtype == "float32" and not find_setting(config, "precision"):
+            self._config = f"{self._config or ''} precision=tf32"

@@ -4,7 +4,9 @@ It is a `tilegemm.gemm` and not linalg, so that the config is chosen for the ver
 compiled.
 """
 
-from ._product import COLUMN, ROW, Product, find_unit_dim
+from ._dequantization import write_prologue
+from ._product import COLUMN, ROW, Gate, Product, find_unit_dim
+from ._quantizer import write_quantization, write_quantizer
 from ._views import View
 
 # Each takes %x to %y. For f64, the type is replaced.
@@ -72,16 +74,44 @@ def _spell_element(product: Product, matrix: View | None) -> str:
     return matrix.element.signless if matrix else _get_float_type(product)
 
 
-def _spell_type(product: Product, matrix: View | None, is_input: bool) -> str:
+def _spell_type(product: Product, name: str, matrix: View | None) -> str:
     if matrix is None:
         return _get_float_type(product)
+    if len(matrix.shape) == 1:
+        return f"memref<?x{matrix.element.signless}, strided<[?], offset: ?>>"
+    is_input = name not in ("a", "b", "b1", "out", "totals")
     strides, unit = ["?"] * len(matrix.shape), find_unit_dim(matrix)
     for dim in (ROW, COLUMN):
         # An input is read once along a stride of 0. A last stride left dynamic is taken for 1.
         if dim == (unit or COLUMN) or (is_input and matrix.strides[dim] == 0):
             strides[dim] = str(matrix.strides[dim])
     layout = f"strided<[{', '.join(strides)}], offset: ?>"
-    return f"memref<{'?x' * len(strides)}{matrix.element.signless}, {layout}>"
+    # A prologue needs no mask if it knows where K ends.
+    last = matrix.shape[-1] if name == "a" and product.form.codes else "?"
+    return f"memref<{'?x' * (len(strides) - 1)}{last}x{matrix.element.signless}, {layout}>"
+
+
+def _write_gate(gate: Gate, activation: str, g: str, u: str) -> list[str]:
+    """It gives %y."""
+    lines = []
+
+    def apply(op: str, value: str, number: float) -> str:
+        name = f"%gate{len(lines)}"
+        lines.append(f"{name}_number = arith.constant {number:.9e} : f32")
+        lines.append(f"{name} = arith.{op} {value}, {name}_number : f32")
+        return name
+
+    if gate.limit is not None:
+        g = apply("minimumf", g, gate.limit)
+        u = apply("maximumf", apply("minimumf", u, gate.limit), -gate.limit)
+    if gate.shift:
+        u = apply("addf", u, gate.shift)
+    steps = list(ACTIVATIONS[activation])
+    if gate.slope is not None:
+        steps = list(ACTIVATIONS["silu"])
+        steps[1] = steps[1].replace("%x", apply("mulf", g, gate.slope))
+    lines += [step.replace("%x", g).replace("%y", "%opened") for step in steps]
+    return [*lines, f"%y = arith.mulf %opened, {u} : f32"]
 
 
 def _write_epilogue(product: Product, total: str, total_type: str) -> tuple[str, str]:
@@ -97,7 +127,7 @@ def _write_epilogue(product: Product, total: str, total_type: str) -> tuple[str,
         lines.append(f"{value}_wide = arith.{op} {value} : {element} to {working}")
         return f"{value}_wide"
 
-    value = widen(total, total_type)
+    values = [widen(total, total_type), "%sum1"]
     for name, matrix in product.inputs.items():
         if name == "scale_bias":
             continue
@@ -105,10 +135,15 @@ def _write_epilogue(product: Product, total: str, total_type: str) -> tuple[str,
         if name == "bias" and "scale_bias" in product.inputs:
             lines.append(f"%scaled_bias = arith.mulf {operand}, %scale_bias_element : {working}")
             operand = "%scaled_bias"
-        op = ("add" if name == "bias" else "mul") + working[0]
-        lines.append(f"%with_{name} = arith.{op} {value}, {operand} : {working}")
-        value = f"%with_{name}"
-    if product.activation:
+        op = ("add" if name.startswith("bias") else "mul") + working[0]
+        which = name.endswith("1")
+        lines.append(f"%with_{name} = arith.{op} {values[which]}, {operand} : {working}")
+        values[which] = f"%with_{name}"
+    value = values[0]
+    if product.activation and product.form.gate:
+        lines += _write_gate(product.form.gate, product.activation, *values)
+        value = "%y"
+    elif product.activation:
         steps = ACTIVATIONS[product.activation] if working != "i32" else _INTEGER_RELU
         lines += [step.replace("f32", working).replace("%x", value) for step in steps]
         value = "%y"
@@ -129,7 +164,7 @@ class _Writer:
     def __init__(self, product: Product) -> None:
         self._product = product
         self._types = {
-            name: _spell_type(product, matrix, name in product.inputs)
+            name: _spell_type(product, name, matrix)
             for name, matrix in list_operands(product).items()
         }
 
@@ -145,12 +180,28 @@ class _Writer:
         factors = {"a": product.a, "b": product.b}
         signs = [f"unsigned_{name}" for name in factors if factors[name].dtype == "uint8"]
         # The request has checked sizes and overlap, so no time goes into compiling those checks.
-        attributes = ", ".join(["tilegemm.checked", *signs])
-        ins = f"ins({self._use(*inputs)}) " if inputs else ""
+        attributes = ", ".join(["tilegemm.checked", *signs, *self._list_attributes()])
+        seconds = ["b1"] if product.form.gate else []
+        names = [*(name for name in product.sides if name != "b1"), *inputs]
+        ins = f"ins({self._use(*names)}) " if names else ""
+        sums = ", ".join(f"%sum{name[1:]}: {self._sum_type}" for name in ("b", *seconds))
         elements = "".join(f", %{name}_element: {type}" for name, type in inputs.items())
-        return f"""tilegemm.gemm {self._use(a, b)}
-      {ins}outs({self._use("out", *totals)}) attributes {{{attributes}}} {{
-  ^bb0(%sum: {self._sum_type}{elements}):"""
+        prologues = "".join(write_prologue(product, name) for name in ("b", *seconds))
+        return f"""tilegemm.gemm {self._use(a, b, *seconds)}
+      {ins}outs({self._use("out", *totals)}) attributes {{{attributes}}}{prologues}\
+{" epilogue" if prologues else ""} {{
+  ^bb0({sums}{elements}):"""
+
+    def _list_attributes(self) -> list[str]:
+        form = self._product.form
+        wanted = {
+            "packed": form.codes,
+            f"group_size = {form.group}": form.group,
+            "sparse": form.is_sparse,
+            f"scale_blocks = array<i64: {str(form.blocks)[1:-1]}>": form.blocks,
+            f'ragged = "{form.ragged}"': form.ragged,
+        }
+        return [attribute for attribute, value in wanted.items() if value]
 
     @property
     def _sum_type(self) -> str:
@@ -206,22 +257,29 @@ class _Writer:
     tilegemm.yield {result}, %total : {self._product.out.element.signless}, i64
   }}"""
 
-    def write(self, in_chunks: bool) -> str:
-        depth, names = find_chunk_depth(self._product), self._product.arguments
-        if not depth:
+    def write(self, is_whole_call: bool) -> str:
+        product, kernels = self._product, ""
+        depth, names = find_chunk_depth(product), product.arguments
+        parameters = {name: f"%{name}: {type}" for name, type in self._types.items()}
+        if is_whole_call and (x := product.unquantized):
+            names, x_type = product.given, _spell_type(product, "a", x)
+            parameters["a"] = f"%x: {x_type}"
+            kernels = write_quantizer(x, x_type, self._types)
+            body = write_quantization(x_type, self._types) + self._write_whole()
+        elif not depth:
             body = self._write_whole()
-        elif in_chunks:
+        elif is_whole_call:
             body = self._write_chunks(depth)
         else:
-            body, names = self._write_chunk("a", "b"), list_operands(self._product)
-        arguments = ", ".join(f"%{name}: {self._types[name]}" for name in names)
-        return f"func.func @matmul({arguments}) {{\n  {body}\n  return\n}}\n"
+            body, names = self._write_chunk("a", "b"), list_operands(product)
+        arguments = ", ".join(parameters[name] for name in names)
+        return f"{kernels}func.func @matmul({arguments}) {{\n  {body}\n  return\n}}\n"
 
 
 def write_source(product: Product) -> str:
-    return _Writer(product).write(in_chunks=True)
+    return _Writer(product).write(is_whole_call=True)
 
 
 def write_whole_source(product: Product) -> str:
     """To choose a config by: the same gemm, on all of K and on `list_operands` as arguments."""
-    return _Writer(product).write(in_chunks=False)
+    return _Writer(product).write(is_whole_call=False)

@@ -1,40 +1,21 @@
 """`tilegemm.tune`."""
 
 import os
-import sys
 import warnings
-from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from . import _tuning_file
 from ._library import Error
 from ._program import Artifact
+from ._progress import show_progress
 from ._request import Request
 
 DEFAULT_FILE = "tilegemm.tuning"
 _HEAT_MS = 10
 _FINALISTS = 3
 _FINAL_ROUNDS, _FINAL_MS = 3, 30
-_BAR_WIDTH = 30
-
-Item = TypeVar("Item")
-
-
-def _show_progress(label: str, items: Iterable[Item], total: int, shown: bool) -> Iterator[Item]:
-    """A log gets only the finished bar."""
-
-    def draw(done: int) -> None:
-        if shown and (done == total or sys.stderr.isatty()):
-            bar = "#" * (_BAR_WIDTH * done // total)
-            end = "\n" if done == total else "\r"
-            print(f"{label:<10}[{bar:<{_BAR_WIDTH}}] {done}/{total}", end=end, file=sys.stderr)
-
-    draw(0)
-    for done, item in enumerate(items, 1):
-        yield item
-        draw(done)
 
 
 def _choose_file(file: str | os.PathLike[str] | None) -> Path:
@@ -84,13 +65,13 @@ def tune(
         return config
 
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        list(_show_progress("compiling", pool.map(assemble, configs), len(configs), progress))
+        list(show_progress("compiling", pool.map(assemble, configs), len(configs), progress))
 
     from .torch._trial import start_trial
 
     with start_trial(a, request, options) as trial:
         heats: dict[str, float] = {}
-        for config in _show_progress("timing", configs, len(configs), progress):
+        for config in show_progress("timing", configs, len(configs), progress):
             if trial.is_right(config):
                 heats |= trial.time([config], 1, _HEAT_MS)
             else:

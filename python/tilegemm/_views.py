@@ -106,7 +106,18 @@ class View(NamedTuple):
         )
 
     def transpose(self) -> "View":
-        return self._replace(shape=self.shape[::-1], strides=self.strides[::-1])
+        """Exchanges the last two dimensions."""
+        *batch, rows, columns = self.shape
+        *batch_strides, row_stride, column_stride = self.strides
+        return self._replace(
+            shape=(*batch, columns, rows), strides=(*batch_strides, column_stride, row_stride)
+        )
+
+    def resize(self, dim: int, size: int, step: int = 1) -> "View":
+        """So many elements of a dimension, `step` apart. A step of 0 repeats the first."""
+        shape, strides = list(self.shape), list(self.strides)
+        shape[dim], strides[dim] = size, strides[dim] * step
+        return self._replace(shape=tuple(shape), strides=tuple(strides))
 
 
 def measure_bounds(shape: Shape, byte_strides: Shape, element_size: int) -> Bounds:

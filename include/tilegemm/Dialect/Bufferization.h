@@ -27,8 +27,12 @@ std::optional<LinearIndex> getLinearIndex(AffineExpr expr, unsigned numLoops,
 
 /// What an element takes in memory.
 int64_t getStorageBytes(Type elementType);
-/// The type that a gemm on memrefs takes for `type`: i8 for i1, i64 for index.
+/// The type that a gemm on memrefs takes for `type`: i8 for any of fewer bits,
+/// and i64 for index.
 Type getStorageType(Type type);
+/// Makes a scalar region take an integer whose low bits are what `argument`
+/// was.
+void widenArgument(BlockArgument argument, Type wide);
 
 /// Gives a gemm on memrefs the storage types of its operands, in the default
 /// memory space.

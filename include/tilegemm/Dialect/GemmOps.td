@@ -42,7 +42,8 @@ def TileGemm_GemmOp : TileGemm_Op<"gemm", [
     stored element and those of its own inputs, and yields what is multiplied.
     Those inputs come first in `ins`, in the order of the factors. Each is a
     scalar, or a matrix of the factor's shape. With `group_size`, a multiple of
-    16 that divides K, such a matrix has one element for each group along K.
+    16, such a matrix has one element for each group along K. Only a static K
+    may end inside a group.
 
     ```mlir
     tilegemm.gemm %x, %w : memref<?x512xf16>, memref<512x64xi8>
@@ -58,6 +59,25 @@ def TileGemm_GemmOp : TileGemm_Op<"gemm", [
       tilegemm.yield %sum : f32
     }
     ```
+
+    With `packed`, a factor of `i32` whose prologue takes 4 or 8 bits holds
+    those elements as `unpack` describes, in whole runs of four words. Only a
+    static K may end inside a run. The prologue yields `f16` or `bf16`.
+
+    Three more attributes apply on memrefs. Each adds to `ins`, in this order,
+    between the prologues' inputs and the epilogue's:
+
+    - `scale_blocks = array<i64: m, n, k>`: an `f32` matrix for each factor,
+      with a scale for each block of so many rows or columns and steps of K. The
+      sum over a block is multiplied by both its scales. `k` is a multiple of 32.
+    - `sparse`: each `b` holds two of each four elements along K, and has an
+      `i32` matrix of metadata with a word for each 32 steps. Each four bits, XOR
+      4, give the places of two elements, the first and lower in the low bits.
+    - `ragged = "m"` or `"k"`: a vector of `i32`, the ends of groups along that
+      dimension. The groups are the one batch dimension, which only `b` (for
+      `"m"`) or the outputs (for `"k"`) have; inputs may have it. Rows past the
+      last end are zeros. An end counts as no more than the size, and as no less
+      than 0 and, for `"m"`, than those before it.
 
     On tensors it has a result for each of `outs`, whose elements it never
     reads, and `ins` and `outs` may also hold `i1` and `index`. Tensors have no
@@ -83,8 +103,8 @@ def TileGemm_GemmOp : TileGemm_Op<"gemm", [
   let arguments = (ins
     TileGemm_GemmArray:$a,
     Variadic<TileGemm_GemmArray>:$b,
-    Variadic<AnyTypeOf<[TileGemm_GemmArray, AnySignlessIntegerOrIndex,
-                        AnyFloat]>>:$inputs,
+    Variadic<AnyTypeOf<[TileGemm_GemmArray, StridedMemRefRankOf<[I32], [1]>,
+                        AnySignlessIntegerOrIndex, AnyFloat]>>:$inputs,
     Variadic<TileGemm_GemmArray>:$outputs,
     OptionalAttr<TileGemm_ConfigAttr>:$config,
     UnitAttr:$unsigned_a, UnitAttr:$unsigned_b);
@@ -104,6 +124,10 @@ def TileGemm_GemmOp : TileGemm_Op<"gemm", [
     static constexpr ::llvm::StringLiteral kMapsAttrName = "indexing_maps";
     static constexpr ::llvm::StringLiteral kSizesAttrName = "loop_sizes";
     static constexpr ::llvm::StringLiteral kGroupAttrName = "group_size";
+    static constexpr ::llvm::StringLiteral kPackedAttrName = "packed";
+    static constexpr ::llvm::StringLiteral kBlocksAttrName = "scale_blocks";
+    static constexpr ::llvm::StringLiteral kSparseAttrName = "sparse";
+    static constexpr ::llvm::StringLiteral kRaggedAttrName = "ragged";
     /// No atom of the tensor cores but those for bytes is deeper.
     static constexpr int64_t kLeastGroup = 16;
 
@@ -118,8 +142,10 @@ def TileGemm_GemmOp : TileGemm_Op<"gemm", [
     /// Null if the factor has none.
     ::mlir::Block *getPrologue(unsigned factor);
     ::mlir::OperandRange getPrologueInputs(unsigned factor);
-    /// The factors and their prologues' inputs: all that the K loop reads.
+    /// The factors and all else that is read before the epilogue.
     ::mlir::OperandRange getLoopOperands();
+    /// Those of them that are in `ins`.
+    size_t countLoopInputs();
     ::mlir::OperandRange getEpilogueInputs();
     /// The end of `ins`, which no region takes.
     ::mlir::OperandRange getSymbols();
@@ -134,9 +160,20 @@ def TileGemm_GemmOp : TileGemm_Op<"gemm", [
     int64_t getGroupSize();
     /// How many steps of K share an element of `operand`.
     int64_t getGroupSize(::mlir::OpOperand &operand);
-    /// The loop that a dimension of an operand's matrix runs along, and how
-    /// many of its steps share an element.
-    std::pair<int64_t, int64_t> getLoopOf(::mlir::OpOperand &operand, unsigned dim);
+    /// The same for the rows of A or the columns of B.
+    int64_t getBlockSize(::mlir::OpOperand &operand);
+    /// For a dimension of the matrix that `operand` stands for.
+    OperandAxis getAxis(::mlir::OpOperand &operand, unsigned dim);
+    /// The batch dimensions, M, N and K.
+    unsigned getNumLoops();
+
+    bool isPacked(unsigned factor);
+    bool isSparse() { return (*this)->hasAttr(kSparseAttrName); }
+    /// Empty if the sums have no scales.
+    ::llvm::ArrayRef<int64_t> getScaleBlocks();
+    ::tilegemm::Ragged getRagged();
+    /// Whether `side_tiles=on` takes `operand` through the ring.
+    bool isSideOperand(::mlir::OpOperand &operand);
 
     /// Null if the operands are the matrices themselves.
     ::mlir::AffineMap getLoopSizes();

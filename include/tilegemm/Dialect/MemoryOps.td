@@ -43,6 +43,27 @@ def TileGemm_LoadOp : TileGemm_MemoryOp<"load", [TileGemm_MasksEdges]> {
   }];
 }
 
+def TileGemm_GatherOp : TileGemm_MemoryOp<"gather"> {
+  let summary = "Loads each element of a fragment from a place of its own";
+  let description = [{
+    The indices give the batch. Two fragments of `i32`, in the result's layout,
+    give each element's row and column. What lies past an edge reads as zero.
+
+    ```mlir
+    %f = tilegemm.gather %scales[] at %rows, %cols
+        : memref<?x?xf32>, !places, !places -> !fragment
+    ```
+  }];
+  let arguments = (ins Arg<TileGemm_Matrix, "", [MemRead]>:$source,
+                       Variadic<I32>:$indices,
+                       TileGemm_Fragment:$rows, TileGemm_Fragment:$cols);
+  let results = (outs TileGemm_Fragment:$result);
+  let assemblyFormat = [{
+    $source `[` $indices `]` `at` $rows `,` $cols attr-dict `:` type($source) `,`
+    qualified(type($rows)) `,` qualified(type($cols)) `->` qualified(type($result))
+  }];
+}
+
 def TileGemm_StoreOp : TileGemm_MemoryOp<"store", [TileGemm_MasksEdges]> {
   let summary = "Stores a fragment to global memory";
   let description = [{

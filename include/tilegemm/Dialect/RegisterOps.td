@@ -102,10 +102,12 @@ def TileGemm_ReduceOp : TileGemm_Op<"reduce", [
 }
 
 def TileGemm_BroadcastOp : TileGemm_Op<"broadcast", [Pure]> {
-  let summary = "Repeats a column or a row";
+  let summary = "Repeats each element to fill a block";
   let description = [{
-    The source has the layout that a `reduce` of the result would have, so no
-    data moves.
+    The source is a column or a row, or has an element for each block of the
+    result. Its layout is the result's without the register digits that stay
+    within a block, and with `*` for such lane and warp digits. So no data
+    moves, and a `reduce` gives just that layout.
 
     ```mlir
     %everywhere = tilegemm.broadcast %largest : !column -> !matrix
@@ -117,6 +119,40 @@ def TileGemm_BroadcastOp : TileGemm_Op<"broadcast", [Pure]> {
     $source attr-dict `:` qualified(type($source)) `->` qualified(type($result))
   }];
   let hasVerifier = 1;
+}
+
+def TileGemm_UnpackOp : TileGemm_Op<"unpack", [Pure]> {
+  let summary = "Takes elements of 4 or 8 bits out of words";
+  let description = [{
+    The result is 8 or 4 times as long along K, and has a layout in which the
+    tensor cores take 16-bit factors. Each of its `i16` has an element in the
+    low bits, and the other bits are unspecified. No data moves between threads.
+
+    A run of four `i32` holds 32 or 16 elements. Element `k` of a run is in word
+    `k % 8 / 2`, in the half `k % 2`, and is field `k / 8` from that half's low
+    end.
+
+    ```mlir
+    %codes = tilegemm.unpack %words : !tilegemm.fragment<64x4xi32, #words>
+                                   -> !tilegemm.fragment<64x32xi16, #a>
+    ```
+  }];
+  let arguments = (ins TileGemm_Fragment:$source);
+  let results = (outs TileGemm_Fragment:$result);
+  let assemblyFormat = [{
+    $source attr-dict `:` qualified(type($source)) `->` qualified(type($result))
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// The one that grows.
+    int getDim() {
+      return getSource().getType().getShape()[kRow] == getType().getShape()[kRow];
+    }
+    int getElementsPerWord() {
+      return getType().getShape()[getDim()] /
+             getSource().getType().getShape()[getDim()];
+    }
+  }];
 }
 
 def TileGemm_SliceOp : TileGemm_Op<"slice", [Pure]> {
@@ -206,8 +242,15 @@ def TileGemm_MmaOp : TileGemm_Op<"mma", [
     `wgmma` takes shared tiles and a pending accumulator, and goes on reading
     the tiles until an `mma_wait` retires it. It cuts f32 off to tf32, so the
     TMA copies that feed it round first. Its A may also be a fragment. It then
-    ends at once, unless an `mma_wait` follows with no branch, loop or ring op in
-    between: only that far do its registers stay its own.
+    ends at once, unless an `mma_wait` or `mma_retire` of its block ends it
+    before it runs again: only that long do its registers stay its own.
+
+    With `sparse`, a 16-bit A holds half of its elements, and that fragment has
+    metadata as a `gemm` takes it. Its layout is a dense A's, with an element for
+    each 32 steps of K. `wgmma` then takes A only as a shared tile.
+
+    With `first_k`, a `wgmma` multiplies as many steps of K as its fragment has,
+    from that step of its shared tiles on.
 
     Integers are signed unless `unsigned_a` or `unsigned_b`. The verifier names
     the layouts that an instruction needs.
@@ -221,19 +264,27 @@ def TileGemm_MmaOp : TileGemm_Op<"mma", [
     AnyTypeOf<[TileGemm_Fragment, TileGemm_Shared]>:$a,
     AnyTypeOf<[TileGemm_Fragment, TileGemm_Shared]>:$b,
     AnyTypeOf<[TileGemm_Fragment, TileGemm_Pending]>:$accumulator,
+    Optional<TileGemm_Fragment>:$metadata,
     UnitAttr:$unsigned_a, UnitAttr:$unsigned_b);
   let results = (outs AnyTypeOf<[TileGemm_Fragment, TileGemm_Pending]>:$result);
   let assemblyFormat = [{
-    $instruction $a `,` $b `,` $accumulator attr-dict `:`
+    $instruction $a `,` $b `,` $accumulator
+    (`sparse` `(` $metadata^ `:` qualified(type($metadata)) `)`)? attr-dict `:`
     type($a) `,` type($b) `,` type($accumulator)
   }];
   let hasVerifier = 1;
   let extraClassDeclaration = [{
+    static constexpr ::llvm::StringLiteral kFirstKAttrName = "first_k";
     FragmentType getAccumulatorFragment();
     /// Of A for kRow, and of B for kCol.
     ::mlir::Type getElementType(int dim);
-    /// The extent of the dimension that is summed.
+    /// How many steps of K it multiplies, and the first in its shared tiles.
     int getDepth();
+    int getFirstK();
+    /// Whether a wgmma goes on reading registers other than its sums.
+    bool readsFragment() {
+      return getMetadata() || ::llvm::isa<FragmentType>(getA().getType());
+    }
     /// Null only if the op does not verify, or `gpu` has none.
     const ::tilegemm::MmaAtom *getAtom(const ::tilegemm::Gpu *gpu = nullptr);
   }];

@@ -26,18 +26,19 @@ struct MatrixStrides {
 struct ProductStrides {
   struct Matrix : MatrixStrides {
     unsigned operandNumber;
-    OperandRole::Kind role;
-    int prologueSteps;
+    OperandRole role;
+    int prologueSteps, group;
   };
 
   explicit ProductStrides(GemmOp gemm);
 
-  /// The hopes are one for A and B, and one for the other matrices.
+  /// The hopes are one for what the loop reads, and one for the other matrices.
   Problem describe(int factorAlignment, int resultAlignment) const;
 
   const InputType *type;
-  int groupSize;
-  /// The factors, the epilogue's matrices, and the outputs.
+  int groupSize, scaleDepth;
+  Ragged ragged;
+  /// The factors, the side operands, the epilogue's matrices, and the outputs.
   SmallVector<Matrix, 0> matrices;
 };
 

@@ -27,13 +27,40 @@ bool isInHelper(Operation *op);
 
 /// What an operand of a gemm is for.
 struct OperandRole {
-  enum Kind { Factor, PrologueInput, EpilogueInput, Symbol, Output };
+  /// In the order of the operands.
+  enum Kind {
+    Factor,
+    PrologueInput,
+    Scale,
+    Metadata,
+    Ends,
+    EpilogueInput,
+    Symbol,
+    Output
+  };
 
   Kind kind;
-  /// For the first two kinds: 0 for A, and from 1 on for each B.
+  /// Of one that the loop reads: 0 for A, and from 1 on for each B.
   unsigned factor = 0;
 
-  bool isReadInLoop() const { return kind == Factor || kind == PrologueInput; }
+  bool isReadInLoop() const { return kind <= Metadata; }
+  bool isBesideFactor() const { return isReadInLoop() && kind != Factor; }
+};
+
+/// How a dimension of a gemm's operand follows one of its loops.
+struct OperandAxis {
+  int64_t loop;
+  /// How many of the loop's steps share an element.
+  int64_t step = 1;
+  /// What the number of elements is rounded up to.
+  int64_t granule = 1;
+
+  int64_t getSize(int64_t loopSize) const {
+    return llvm::divideCeil(loopSize, step * granule) * granule;
+  }
+  AffineExpr getSize(AffineExpr loopSize) const {
+    return loopSize.ceilDiv(step * granule) * granule;
+  }
 };
 
 /// The op reaches shared memory by another path than threads do, and goes on

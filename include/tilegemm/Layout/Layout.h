@@ -18,6 +18,7 @@
 #define TILEGEMM_LAYOUT_LAYOUT_H
 
 #include <array>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -99,6 +100,16 @@ struct RegisterLayout {
   /// has a result of its own.
   RegisterLayout reduce(int dim, bool keepsWarps = false) const;
 
+  /// The layout of one element for each `block` of this one. The threads that
+  /// held any part of a block all hold that element. Fails if a block is not a
+  /// whole number of digits.
+  std::optional<RegisterLayout> coarsen(Coord block) const;
+
+  /// The words, of `perWord` elements along `dim` each, that a factor in this
+  /// layout is unpacked from. Fails unless it is one of the tensor cores' for
+  /// 16 bits, and covers whole runs of four words.
+  std::optional<RegisterLayout> pack(int dim, int perWord) const;
+
   /// Says what is wrong unless the digits cover a rectangle exactly once.
   std::optional<std::string> findError() const;
 
@@ -112,6 +123,24 @@ struct RegisterLayout {
     return !(*this == other);
   }
 };
+
+/// Packed elements are interleaved within runs of four words, so that a word
+/// holds what one thread gives to the tensor cores. Neighbours along K lie 16
+/// bits apart, where one instruction converts both. With eight to a word:
+///
+///     bits      0   4   8  12  16  20  24  28
+///     word 0    0   8  16  24   1   9  17  25
+///     word 1    2  10  18  26   3  11  19  27   ...
+constexpr int kWordsPerRun = 4;
+struct PackedPlace {
+  int64_t word;
+  int firstBit;
+};
+constexpr PackedPlace findPackedPlace(int64_t k, int perWord) {
+  int run = kWordsPerRun * perWord, inRun = k % run;
+  return {k / run * kWordsPerRun + inRun % 8 / 2,
+          inRun % 2 * 16 + inRun / 8 * (32 / perWord)};
+}
 
 /// A layout for moving a tile to or from memory that is contiguous along
 /// `dim`. Each thread holds blocks of `block` elements. Up to `lanesAlongDim`

@@ -19,6 +19,8 @@
 namespace tilegemm {
 
 constexpr int kMbarrierBytes = 8;
+/// Of a box, along each dimension.
+constexpr int kMaxTmaExtent = 256;
 
 struct SharedLayout {
   int contiguousDim = kCol;

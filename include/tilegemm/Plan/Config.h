@@ -91,6 +91,7 @@ struct Config {
   Setting<int> streamK{1};
   Setting<bool> swap{false};
   Setting<OperandSet> pad{OperandSet::None};
+  Setting<bool> sideTiles{false};
   Setting<SharedMode> shared{SharedMode::Swizzled};
   Setting<bool> specialize{true};
   Setting<bool> pingpong{false};

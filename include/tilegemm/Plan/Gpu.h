@@ -31,6 +31,7 @@ struct Gpu {
   int numSMs;
 
   bool hasCpAsync() const { return computeCapability >= 80; }
+  bool hasSparseTensorCores() const { return computeCapability >= 80; }
   /// With it come mbarrier transactions, stmatrix and dependent launch.
   bool hasTma() const { return computeCapability >= 90; }
   bool hasMulticast() const {

@@ -27,6 +27,9 @@ Status checkSchedule(const Config &config);
 /// Whether the operands can be copied as the config says.
 Status checkOperands(const Config &config, const Problem &problem);
 
+/// Whether the ring can hold the side tiles that the config asks for.
+Status checkSideTiles(const Config &config, const Problem &problem);
+
 /// Whether a kernel can be built. A failure gives the numbers and the limit.
 Status checkConfig(const Config &config, const Problem &problem);
 

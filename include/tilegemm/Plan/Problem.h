@@ -26,7 +26,31 @@ struct Operand {
   int sizeAlignment = kMaxVectorBytes;
   /// For A or B, the steps that its prologue takes for each element, or 0.
   int prologueSteps = 0;
+  /// How many steps of K share a stored element.
+  int group = 1;
+
+  /// Each word holds several elements, which the prologue takes one by one.
+  bool isPacked() const { return group > 1 && prologueSteps; }
+  /// Two of each four elements along K are stored.
+  bool isSparse() const { return group > 1 && !prologueSteps; }
 };
+
+/// A word of a sparse factor's metadata describes so many steps of K, which are
+/// those of one instruction.
+constexpr int kSparseDepth = 32;
+
+/// Scales, zero points or metadata that can travel through the ring beside
+/// their factor, since they are contiguous along M or N.
+struct SideOperand : Operand {
+  /// 0 for A, and from 1 on for each B.
+  int factor;
+  /// If so, a kernel that pads the factor is the one to read it.
+  bool isOfPrologue;
+};
+
+/// The dimension that a device array of ends cuts into groups. The batch counts
+/// the groups, and the size is their total.
+enum class Ragged { None, M, K };
 
 /// results = epilogue(a * b[0], a * b[1], ..., inputs), with A as M x K and
 /// each B as K x N, and each of those after its prologue.
@@ -39,8 +63,12 @@ struct Problem {
   int groupSize = 1;
   /// Each element of A and B is the sum of so many parts of that type.
   int numParts = 1;
+  /// The sum over so many steps of K has a scale of its own, unless it is 0.
+  int scaleDepth = 0;
+  Ragged ragged = Ragged::None;
   Operand a;
   std::vector<Operand> b;
+  std::vector<SideOperand> sides;
   /// The epilogue's matrices that have a contiguous dimension.
   std::vector<Operand> inputs;
   std::vector<Operand> results;
@@ -50,6 +78,11 @@ struct Problem {
            k != kUnknownSize;
   }
   OperandSet getFactorsWithPrologues() const;
+  /// 0 is A, and from 1 on they are each B.
+  const Operand &getOperand(int factor) const {
+    return factor ? b[factor - 1] : a;
+  }
+  bool isSparse() const { return b.front().isSparse(); }
 };
 
 /// The dimension along which the epilogue's inputs can be loaded as vectors.
@@ -62,13 +95,22 @@ inline OperandSet getFactor(const Config &config, int dim) {
   return (dim == kCol) != config.swap ? OperandSet::B : OperandSet::A;
 }
 
+/// The dimension that a factor shares with the kernel's accumulator.
+inline int getDim(const Config &config, int factor) {
+  return (factor > 0) != config.swap ? kCol : kRow;
+}
+
 /// Whether the kernel's A or B goes through a prologue in the main loop. The
 /// kernel that pads a factor applies its prologue on the way.
 bool convertsInLoop(const Config &config, const Problem &problem, int dim);
 
-/// What the ring holds for each element of the kernel's A, or for one element
-/// of each B, with all their parts. It takes the atom's problem.
-int getRingBytes(const Config &config, const Problem &problem, int dim);
+/// Those that the ring holds under `config`.
+std::vector<SideOperand> getSideTiles(const Config &config,
+                                      const Problem &problem);
+
+/// What the ring holds for each row and step of K of the kernel's A, or of its
+/// B, with all their parts and side tiles. It takes the atom's problem.
+double getRingBytes(const Config &config, const Problem &problem, int dim);
 /// The same for the tiles of a whole stage, without padding.
 int64_t getStageBytes(const Config &config, const Problem &problem);
 
@@ -78,7 +120,8 @@ constexpr int kNumBf16Parts = 3;
 /// The problem that the atom sees. Only precision=bf16x6 makes it another.
 Problem getAtomProblem(const Config &config, Problem problem);
 
-/// What the main kernel sees after `pad`, `swap` and `split`.
+/// What the main kernel sees after `pad`, `swap` and `split`. A swap transposes
+/// every matrix, and leaves the factors in their order.
 Problem getKernelProblem(const Config &config, Problem problem);
 
 } // namespace tilegemm

@@ -40,12 +40,15 @@ struct TilePlan {
   /// How much of a k tile one `mma` takes.
   int sliceDepth;
   bool promotes;
-  /// A and each B.
-  int numFactors;
-  /// A slice of A (kRow) and of a B (kCol), unless the atom reads it from
-  /// shared memory itself.
+  /// A and each B, and the parts that each has.
+  int numFactors, numParts;
+  /// The dimension that A shares with the accumulator. Each B has the other.
+  int dimOfA;
+  /// A slice of the atom's A (kRow) and B (kCol), unless it reads them from
+  /// shared memory itself. A sparse one is half as deep.
   std::array<std::optional<RegisterLayout>, 2> fragments;
   /// One stage of the ring: A, then each B, and so again for each further part.
+  /// The side tiles come last.
   std::vector<SharedTile> stage;
   /// 1 or a warpgroup. They take the pieces through the epilogue one by one,
   /// and have staging buffers of their own.
@@ -54,6 +57,7 @@ struct TilePlan {
   /// Empty unless epilogue=shared.
   std::vector<Staging> staging;
 
+  int getDim(int factor) const { return factor ? 1 - dimOfA : dimOfA; }
   RegisterLayout getLayout(const Piece &piece) const;
   /// With padding.
   int getStageBytes() const;
@@ -74,6 +78,9 @@ bool storesByWarpgroups(const Config &config, int resultContiguousDim);
 
 /// The largest `band` stands for whole columns, however high.
 constexpr int kWholeColumns = 1024;
+
+/// What the depth of a tile and of a slice must be a multiple of.
+int getDepthGranule(const MmaAtom &atom, const Problem &problem);
 
 /// Takes the kernel's problem. Requires an atom for the config, and a tile that
 /// is a multiple of it.

@@ -1,10 +1,12 @@
 tilegemm_mlir_library(TileGemmGemmToTiles
   Epilogue.cpp
+  Groups.cpp
   KLoop.cpp
   PadKernel.cpp
   ProductKernel.cpp
   Prologue.cpp
   ReduceKernel.cpp
+  SideInput.cpp
   Sink.cpp
   Tile.cpp
   TileGrid.cpp

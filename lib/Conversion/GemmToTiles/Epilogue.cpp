@@ -15,7 +15,7 @@ SmallVector<Value> Epilogue::loadInputs(const RegisterLayout &layout,
     if (auto type = dyn_cast<MemRefType>(input.getType()))
       loaded.push_back(LoadOp::create(
           builder, FragmentType::get(type.getElementType(), layout), input,
-          indices,
+          getOwnIndices(input, indices),
           gemm.getAssumedAlignment(gemm.getLoopOperands().size() + index),
           /*any_edges=*/true));
   return loaded;
@@ -73,6 +73,19 @@ MapOp mlir::tilegemm::buildMap(ImplicitLocOpBuilder &builder, Block &body,
   return map;
 }
 
+Value mlir::tilegemm::buildMap(ImplicitLocOpBuilder &builder, FragmentType type,
+                               ValueRange fragments,
+                               function_ref<Value(ValueRange)> compute) {
+  auto map = MapOp::create(builder, TypeRange(type), fragments);
+  OpBuilder::InsertionGuard guard(builder);
+  Block *body = builder.createBlock(&map.getRegion());
+  for (Type fragment : fragments.getTypes())
+    body->addArgument(cast<FragmentType>(fragment).getElementType(),
+                      builder.getLoc());
+  YieldOp::create(builder, compute(body->getArguments()));
+  return map.getResult(0);
+}
+
 Value mlir::tilegemm::buildZeros(ImplicitLocOpBuilder &builder,
                                  FragmentType type) {
   Value zero = arith::ConstantOp::create(
@@ -82,17 +95,12 @@ Value mlir::tilegemm::buildZeros(ImplicitLocOpBuilder &builder,
 
 Value mlir::tilegemm::buildSum(ImplicitLocOpBuilder &builder, Value lhs,
                                Value rhs) {
-  auto map =
-      MapOp::create(builder, TypeRange(lhs.getType()), ValueRange{lhs, rhs});
-  Type element = cast<FragmentType>(lhs.getType()).getElementType();
-  OpBuilder::InsertionGuard guard(builder);
-  Block *body = builder.createBlock(&map.getRegion(), {}, {element, element},
-                                    {builder.getLoc(), builder.getLoc()});
-  Value x = body->getArgument(0), y = body->getArgument(1);
-  YieldOp::create(builder, element.isInteger()
-                               ? Value(Int(builder, x) + y)
-                               : arith::AddFOp::create(builder, x, y));
-  return map.getResult(0);
+  auto type = cast<FragmentType>(lhs.getType());
+  return buildMap(builder, type, {lhs, rhs}, [&](ValueRange terms) -> Value {
+    if (type.getElementType().isInteger())
+      return Int(builder, terms[0]) + terms[1];
+    return arith::AddFOp::create(builder, terms[0], terms[1]);
+  });
 }
 
 void mlir::tilegemm::buildWideStore(ImplicitLocOpBuilder &builder,

@@ -31,6 +31,9 @@ private:
 /// A `map` with a copy of `body`. It has one of `sources` for each argument: a
 /// fragment, as the first must be, or a scalar.
 MapOp buildMap(ImplicitLocOpBuilder &builder, Block &body, ValueRange sources);
+/// A `map` whose one result `compute` builds from an element of each fragment.
+Value buildMap(ImplicitLocOpBuilder &builder, FragmentType type,
+               ValueRange fragments, function_ref<Value(ValueRange)> compute);
 Value buildZeros(ImplicitLocOpBuilder &builder, FragmentType type);
 /// The elementwise sum of two fragments.
 Value buildSum(ImplicitLocOpBuilder &builder, Value lhs, Value rhs);

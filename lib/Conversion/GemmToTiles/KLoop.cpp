@@ -3,6 +3,7 @@
 #include "KLoop.h"
 
 #include "Epilogue.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
 
 #include <numeric>
@@ -10,60 +11,69 @@
 using namespace mlir;
 using namespace mlir::tilegemm;
 
-KLoop::KLoop(ImplicitLocOpBuilder &builder, GemmOp gemm, const TilePlan &plan,
-             ValueRange operands)
+KLoop::KLoop(ImplicitLocOpBuilder &builder, GemmOp gemm,
+             const ProductPlan &plan, ValueRange operands, Int depth)
     : builder(builder), gemm(gemm), config(gemm.getConfig()->getValue()),
-      plan(plan) {
-  // Padding may have rounded A's K up to a whole vector.
-  int granule = std::lcm(config.tile[2], kMaxVectorBytes);
-  ValueRange inputs = operands.drop_front(plan.numFactors);
-  for (auto [number, matrix] :
-       llvm::enumerate(operands.take_front(plan.numFactors))) {
-    size_t numInputs = gemm.getPrologueInputs(number).size();
-    Prologue prologue(builder, gemm, number, matrix,
-                      inputs.take_front(numInputs));
-    factors.push_back(
-        {matrix, number ? kCol : kRow, prologue, prologue.needsMask(granule)});
-    inputs = inputs.drop_front(numInputs);
+      plan(plan), depth(depth) {
+  size_t numFactorTiles = size_t(plan.numParts) * plan.numFactors;
+  for (auto [number, value] : llvm::enumerate(operands)) {
+    auto [role, owner] = gemm.getOperandRole(number);
+    int dim = plan.getDim(owner);
+    if (role == OperandRole::Factor)
+      factors.push_back(
+          {value, dim, plan.problem.getOperand(owner).group,
+           Prologue(builder, gemm, owner, value, dim, plan.problem.k)});
+    if (role == OperandRole::Factor || role == OperandRole::Ends)
+      continue;
+    Side &side = factors[owner].sides.emplace_back(
+        Side{SideInput(builder, gemm->getOpOperand(number), value, dim), role});
+    const auto *tile = llvm::find(plan.sideTiles, number);
+    side.number = number;
+    if (tile != plan.sideTiles.end())
+      side.tile = numFactorTiles + (tile - plan.sideTiles.begin());
+  }
+  for (Factor &factor : factors) {
+    SmallVector<SideInput> inputs;
+    for (const Side &side : factor.sides)
+      if (side.role == OperandRole::PrologueInput)
+        inputs.push_back(side.input);
+    // Padding may have rounded A's K up to a whole vector.
+    factor.masks = factor.prologue.needsMask(
+        std::lcm(config.tile[2], kMaxVectorBytes), inputs);
   }
 
   SmallVector<Type> tiles;
-  for (auto [index, tile] : llvm::enumerate(plan.stage))
-    tiles.push_back(SharedType::get(
-        getElementTypeOrSelf(factors[index % factors.size()].matrix), tile));
+  for (auto [index, tile] : llvm::enumerate(plan.stage)) {
+    size_t number = index < numFactorTiles
+                        ? index % factors.size()
+                        : plan.sideTiles[index - numFactorTiles];
+    tiles.push_back(
+        SharedType::get(getElementTypeOrSelf(operands[number]), tile));
+  }
   ring = AllocOp::create(builder,
                          RingType::get(builder.getContext(), config.stages,
                                        tiles, Filler::Threads));
 }
 
-SmallVector<Int> KLoop::getSizes() const {
-  Type i32 = builder.getI32Type();
-  SmallVector<Int> sizes =
-      mlir::tilegemm::getSizes(builder, factors[0].matrix, i32);
-  sizes.back() =
-      mlir::tilegemm::getSizes(builder, factors[1].matrix, i32).back();
-  return sizes;
-}
-
-Int KLoop::getDepth() const {
-  return mlir::tilegemm::getSizes(builder, factors[0].matrix,
-                                  builder.getI32Type())
-             .back() /
-         countParts();
-}
-
 TileOrigin KLoop::locate(const Factor &factor, TileOrigin origin, Int k) {
-  (factor.dim == kRow ? origin.col : origin.row) = k;
+  origin[1 - factor.dim] = k;
   return origin;
+}
+
+/// That of the part of its factor which a side is needed for at a time.
+RegisterLayout KLoop::getLayout(const Factor &factor, const Side &side) const {
+  if (side.role == OperandRole::Scale)
+    return plan.accumulator.reduce(1 - factor.dim);
+  return plan.atom->getOperandLayout(plan.accumulator, factor.dim,
+                                     plan.sliceDepth);
 }
 
 scf::ForOp KLoop::build(const Work &work, Value cursor, Value zeros) {
   for (Factor &factor : factors)
-    if (const std::optional<RegisterLayout> &layout =
-            plan.fragments[factor.dim])
-      factor.prologue.load(factor.inputs = {}, *layout,
-                           locate(factor, work.origin, work.firstK),
-                           Prologue::kWholeDepth);
+    for (Side &side : factor.sides)
+      if (side.input.isSameAlongK())
+        side.loaded = side.input.load(getLayout(factor, side),
+                                      locate(factor, work.origin, work.firstK));
 
   SmallVector<Value> initial(factors.size(), zeros);
   initial.front() = cursor;
@@ -75,85 +85,168 @@ scf::ForOp KLoop::build(const Work &work, Value cursor, Value zeros) {
   Value at = loop.getRegionIterArg(0);
   ValueRange sums = loop.getRegionIterArgs().drop_front();
 
-  fillStage(work.origin, k, at);
-  ValueRange tiles = WaitOp::create(builder, ring, at).getTiles();
+  fillStage(work, k, at);
+  Stage stage{WaitOp::create(builder, ring, at).getTiles(), work.origin, k};
   SmallVector<Value> next =
-      multiply(tiles, work.origin, k,
-               plan.promotes ? ValueRange(initial).drop_front() : sums);
+      multiply(stage, plan.promotes ? ValueRange(initial).drop_front() : sums);
   ReleaseOp::create(builder, ring, at);
   if (plan.promotes)
-    for (auto [part, sum] : llvm::zip(next, sums))
-      part = buildSum(builder, sum, part);
+    for (auto [part, sum, b] : llvm::zip(next, sums, llvm::drop_begin(factors)))
+      part = promote(sum, part, b);
   next.insert(next.begin(), AdvanceOp::create(builder, ring, at));
   scf::YieldOp::create(builder, next);
   return loop;
 }
 
-void KLoop::fillStage(const TileOrigin &origin, Int k, Value cursor) {
+void KLoop::fillStage(const Work &work, Int k, Value cursor) {
   ValueRange tiles = AcquireOp::create(builder, ring, cursor).getTiles();
-  for (auto [index, tile] : llvm::enumerate(tiles)) {
-    size_t number = index % factors.size();
-    if (number == 0 && index != 0)
-      k = getDepth() + k;
-    const Factor &factor = factors[number];
-    int sharers = config.cluster[1 - factor.dim],
-        step = factor.dim == kRow ? config.cluster[kRow] : 1;
+  auto copy = [&](Value matrix, unsigned number, const TileOrigin &at,
+                  Value tile, DenseI32ArrayAttr multicast) {
     // TMA's alignment says nothing of sizes, so it is not the op's promise.
     int alignment =
         config.copy == CopyMode::Tma ? 1 : gemm.getAssumedAlignment(number);
-    CopyOp::create(
-        builder, factor.matrix, locate(factor, origin, k).getIndices(), tile,
-        ValueRange(), alignment,
-        sharers > 1 ? builder.getDenseI32ArrayAttr({sharers, step}) : nullptr);
+    CopyOp::create(builder, matrix, getOwnIndices(matrix, at.getIndices()),
+                   tile, ValueRange(), alignment, multicast);
+  };
+
+  TileOrigin origin = work.origin;
+  Int first = k;
+  if (plan.problem.ragged == Ragged::K) {
+    // Such a factor is a batch of k tiles, one from each step on. The group's
+    // last one starts before the edge, so that what lies past the end is not
+    // read, and as many zeros come first.
+    origin.batch = {k};
+    first = (work.endK - k).min(config.tile[2]) - config.tile[2];
   }
+  for (int part = 0; part < plan.numParts; ++part) {
+    if (part > 0)
+      first = depth + first;
+    // After a swap, the weights come first still, as they take the longest.
+    for (int dim : {kRow, kCol})
+      for (auto [number, factor] : llvm::enumerate(factors)) {
+        int sharers = config.cluster[1 - dim],
+            step = dim == kRow ? config.cluster[kRow] : 1;
+        if (factor.dim == dim)
+          copy(factor.matrix, number,
+               locate(factor, origin, first / factor.group),
+               tiles[part * factors.size() + number],
+               sharers > 1 ? builder.getDenseI32ArrayAttr({sharers, step})
+                           : nullptr);
+      }
+  }
+  for (const Factor &factor : factors)
+    for (const Side &side : factor.sides)
+      if (side.tile)
+        copy(side.input.getValue(), side.number,
+             locate(factor, origin, k / side.input.getGroupSize()),
+             tiles[*side.tile], /*multicast=*/nullptr);
   CommitOp::create(builder, ring, cursor);
 }
 
-SmallVector<Value> KLoop::takeSlice(ArrayRef<Value> tiles,
-                                    const TileOrigin &origin, Int k,
-                                    int offset) {
-  // The reads come together, so that the pipeline can move them ahead as one.
-  SmallVector<Value> operands(tiles);
-  for (auto [operand, factor] : llvm::zip_equal(operands, factors))
+void KLoop::loadSides(const Stage &stage, int offset, bool fromRing) {
+  for (Factor &factor : factors)
+    for (Side &side : factor.sides) {
+      int64_t group = side.input.getGroupSize();
+      bool isInGroupBefore =
+          offset % group != 0 && group % plan.sliceDepth == 0 &&
+          (group % config.tile[2] == 0 || config.tile[2] % group == 0);
+      if (side.input.isSameAlongK() || isInGroupBefore ||
+          side.tile.has_value() != fromRing)
+        continue;
+      RegisterLayout layout = getLayout(factor, side);
+      side.loaded =
+          fromRing ? side.input.read(stage.tiles[*side.tile], layout, offset)
+                   : side.input.load(layout, locate(factor, stage.origin,
+                                                    stage.k + offset));
+    }
+}
+
+/// The reads come together, so that the pipeline can move them ahead as one.
+KLoop::Slice KLoop::readSlice(const Stage &stage, Term term, int offset) {
+  Slice slice;
+  for (auto [number, factor] : llvm::enumerate(factors)) {
+    int part = number ? term.partOfB : term.partOfA;
+    Value operand = stage.tiles[part * factors.size() + number];
     if (const std::optional<RegisterLayout> &layout =
             plan.fragments[factor.dim])
       operand = ReadOp::create(
           builder,
-          FragmentType::get(getElementTypeOrSelf(factor.matrix), *layout),
-          operand, ArrayRef<int>(Coord::along(factor.dim, 0, offset)));
-
-  for (auto [number, operand, factor] : llvm::enumerate(operands, factors)) {
-    if (!gemm.getPrologue(number))
-      continue;
-    TileOrigin at = locate(factor, origin, k + offset);
-    factor.prologue.load(factor.inputs, *plan.fragments[factor.dim], at,
-                         config.tile[2]);
-    operand = factor.prologue.apply(operand, at, factor.inputs, factor.masks);
+          FragmentType::get(getElementTypeOrSelf(factor.matrix),
+                            factor.prologue.getStoredLayout(*layout)),
+          operand,
+          ArrayRef<int>(Coord::along(factor.dim, 0, offset / factor.group)));
+    slice.push_back({operand});
   }
-  return operands;
+  for (bool fromRing : {true, false})
+    loadSides(stage, offset, fromRing);
+  for (auto [read, factor] : llvm::zip_equal(slice, factors))
+    for (const Side &side : factor.sides)
+      if (side.role != OperandRole::Scale)
+        read.push_back(side.loaded);
+  return slice;
 }
 
-SmallVector<Value> KLoop::multiply(ValueRange tiles, const TileOrigin &origin,
-                                   Int k, ValueRange initial) {
-  auto instruction = static_cast<Instruction>(plan.atom->kind);
-  bool isAsynchronous = plan.atom->readsShared();
+void KLoop::multiplySlice(const Stage &stage, const Slice &slice, int offset,
+                          MutableArrayRef<Value> sums) {
+  SmallVector<Value> operands;
+  for (auto [number, read, factor] : llvm::enumerate(slice, factors))
+    operands.push_back(gemm.getPrologue(number)
+                           ? factor.prologue.apply(
+                                 read.front(), *plan.fragments[factor.dim],
+                                 locate(factor, stage.origin, stage.k + offset),
+                                 ArrayRef(read).drop_front(), factor.masks)
+                           : read.front());
+  for (Value &sum : sums)
+    if (plan.atom->readsShared() && !isa<PendingType>(sum.getType()))
+      sum = MmaStartOp::create(builder, sum);
+
+  for (auto [index, sum] : llvm::enumerate(sums)) {
+    std::pair a(operands.front(), gemm.getUnsignedA()),
+        b(operands[1 + index], gemm.getUnsignedB());
+    if (plan.dimOfA == kCol)
+      std::swap(a, b);
+    Value metadata = gemm.isSparse() ? slice[1 + index].back() : nullptr;
+    auto mma =
+        MmaOp::create(builder, static_cast<Instruction>(plan.atom->kind),
+                      a.first, b.first, sum, metadata, a.second, b.second);
+    if (plan.atom->readsShared() && plan.sliceDepth < config.tile[2])
+      mma->setAttr(MmaOp::kFirstKAttrName, builder.getI64IntegerAttr(offset));
+    sum = mma;
+  }
+}
+
+SmallVector<Value> KLoop::multiply(const Stage &stage, ValueRange initial) {
+  // tg-pipeline reads ahead for mma.sync, but no pass does for wgmma.
+  int numAhead = plan.atom->readsShared();
+  int numSlices = config.tile[2] / plan.sliceDepth;
   SmallVector<Value> sums = initial;
-  for (auto [partOfA, partOfB] : listTerms(countParts())) {
-    SmallVector<Value> term =
-        tiles.slice(partOfB * factors.size(), factors.size());
-    term.front() = tiles[partOfA * factors.size()];
-    for (int offset = 0; offset < config.tile[2]; offset += plan.sliceDepth) {
-      SmallVector<Value> operands = takeSlice(term, origin, k, offset);
-      for (Value &sum : sums)
-        if (isAsynchronous && !isa<PendingType>(sum.getType()))
-          sum = MmaStartOp::create(builder, sum);
-      for (auto [sum, b] : llvm::zip_equal(sums, llvm::drop_begin(operands)))
-        sum = MmaOp::create(builder, instruction, operands.front(), b, sum,
-                            gemm.getUnsignedA(), gemm.getUnsignedB());
+  for (Term term : listTerms(plan.numParts)) {
+    SmallVector<Slice, 0> slices;
+    for (int index = 0; index < numSlices; ++index) {
+      while (int(slices.size()) < std::min(index + 1 + numAhead, numSlices))
+        slices.push_back(
+            readSlice(stage, term, slices.size() * plan.sliceDepth));
+      multiplySlice(stage, slices[index], index * plan.sliceDepth, sums);
     }
   }
-  if (isAsynchronous)
+  if (plan.atom->readsShared())
     for (Value &sum : sums)
       sum = MmaWaitOp::create(builder, sum);
   return sums;
+}
+
+Value KLoop::promote(Value sum, Value part, const Factor &b) {
+  if (!plan.problem.scaleDepth)
+    return buildSum(builder, sum, part);
+  SmallVector<Value> terms = {sum, part};
+  for (const Factor *factor : {&std::as_const(factors).front(), &b})
+    for (const Side &side : factor->sides)
+      if (side.role == OperandRole::Scale)
+        terms.push_back(broadcastTo(builder, side.loaded, plan.accumulator));
+  return buildMap(
+      builder, cast<FragmentType>(sum.getType()), terms,
+      [&](ValueRange each) -> Value {
+        Value scale = arith::MulFOp::create(builder, each[2], each[3]);
+        return math::FmaOp::create(builder, each[1], scale, each[0]);
+      });
 }

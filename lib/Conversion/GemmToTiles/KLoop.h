@@ -3,56 +3,77 @@
 #ifndef TILEGEMM_LIB_CONVERSION_GEMMTOTILES_KLOOP_H
 #define TILEGEMM_LIB_CONVERSION_GEMMTOTILES_KLOOP_H
 
+#include "ProductPlan.h"
 #include "Prologue.h"
 #include "TileScheduler.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
-#include "tilegemm/Plan/TilePlan.h"
 
 namespace mlir::tilegemm {
 
 /// Each iteration fills a stage of the ring with a k tile of every factor, and
-/// adds its products to the sums. Prologues, parts and promotion are optional
-/// steps of that.
+/// adds its products to the sums. Prologues, parts, metadata, promotion and
+/// scales are optional steps of that.
 class KLoop {
 public:
   /// Allocates the ring. `operands` are the kernel's arguments for the op's
   /// loop operands.
-  KLoop(ImplicitLocOpBuilder &builder, GemmOp gemm, const TilePlan &plan,
-        ValueRange operands);
+  KLoop(ImplicitLocOpBuilder &builder, GemmOp gemm, const ProductPlan &plan,
+        ValueRange operands, Int depth);
 
   Value getRing() const { return ring; }
-  /// The result's sizes.
-  SmallVector<Int> getSizes() const;
-  /// K, which each part has.
-  Int getDepth() const;
 
   /// Its results are the cursor after the last stage, and the sums for each B.
   scf::ForOp build(const Work &work, Value cursor, Value zeros);
 
 private:
+  /// One of a factor's side inputs, and what was last loaded of it.
+  struct Side {
+    SideInput input;
+    OperandRole::Kind role;
+    unsigned number;
+    /// Its place in a stage, if it goes through the ring.
+    std::optional<size_t> tile;
+    Value loaded;
+  };
+
   struct Factor {
     Value matrix;
     /// The one that it shares with the accumulator.
     int dim;
+    /// How many steps of K share a stored element.
+    int group;
     Prologue prologue;
-    bool masks;
-    /// Those that hold for the whole loop, and then for the k tile.
-    Prologue::Inputs inputs;
+    bool masks = false;
+    SmallVector<Side, 0> sides;
   };
 
-  int countParts() const { return plan.stage.size() / factors.size(); }
+  /// One iteration's stage, and where it lies.
+  struct Stage {
+    ValueRange tiles;
+    TileOrigin origin;
+    Int k;
+  };
+
+  /// For each factor: what is read of it, and then of each of its sides.
+  using Slice = SmallVector<SmallVector<Value>>;
+
   static TileOrigin locate(const Factor &factor, TileOrigin origin, Int k);
-  void fillStage(const TileOrigin &origin, Int k, Value cursor);
-  /// What an `mma` takes of a tile of each factor, `offset` steps along K.
-  SmallVector<Value> takeSlice(ArrayRef<Value> tiles, const TileOrigin &origin,
-                               Int k, int offset);
-  SmallVector<Value> multiply(ValueRange tiles, const TileOrigin &origin, Int k,
-                              ValueRange initial);
+  RegisterLayout getLayout(const Factor &factor, const Side &side) const;
+  void fillStage(const Work &work, Int k, Value cursor);
+  /// Loads the sides that differ from the slice before, from the ring or else
+  /// from global memory.
+  void loadSides(const Stage &stage, int offset, bool fromRing);
+  Slice readSlice(const Stage &stage, Term term, int offset);
+  void multiplySlice(const Stage &stage, const Slice &slice, int offset,
+                     MutableArrayRef<Value> sums);
+  SmallVector<Value> multiply(const Stage &stage, ValueRange initial);
+  Value promote(Value sum, Value part, const Factor &b);
 
   ImplicitLocOpBuilder &builder;
   GemmOp gemm;
   Config config;
-  const TilePlan &plan;
+  const ProductPlan &plan;
+  Int depth;
   /// A, then each B.
   SmallVector<Factor, 0> factors;
   Value ring;

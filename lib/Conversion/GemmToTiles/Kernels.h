@@ -3,6 +3,7 @@
 #ifndef TILEGEMM_LIB_CONVERSION_GEMMTOTILES_KERNELS_H
 #define TILEGEMM_LIB_CONVERSION_GEMMTOTILES_KERNELS_H
 
+#include "ProductPlan.h"
 #include "TileScheduler.h"
 
 namespace mlir::tilegemm {
@@ -13,9 +14,10 @@ namespace mlir::tilegemm {
 /// sums. The kernel takes the op's operands, and then one of `partials` for
 /// each B. If all sums go there, it takes only the loop's operands. With
 /// precision=bf16x6, A and B have been split, and their parts follow each other
-/// along K.
+/// along K. With a ragged M, the list of Groups has taken the place of the
+/// ends.
 void buildProductKernel(gpu::GPUModuleOp module, GemmOp gemm,
-                        TypeRange partials);
+                        const ProductPlan &plan, TypeRange partials);
 
 /// Sums the parts in order and applies the epilogue. It takes the partials, the
 /// epilogue's inputs, the outputs, and K.

@@ -5,8 +5,6 @@
 #include "Prologue.h"
 #include "tilegemm/Dialect/Utils.h"
 
-#include <numeric>
-
 using namespace mlir;
 using namespace mlir::tilegemm;
 
@@ -34,12 +32,6 @@ static RegisterLayout chooseLayout(GemmOp gemm, unsigned factor,
     shape = Coord::along(sourceDim, lanesAlongSource * side,
                          kWarpSize / lanesAlongSource * side * kNumWarps);
     block = {side, side};
-  }
-
-  // A tile lies within one group.
-  if (int kDim = factor ? kRow : kCol; gemm.getGroupSize() > 1) {
-    int depth = std::gcd<int64_t>(shape[kDim], gemm.getGroupSize());
-    shape = Coord::along(kDim, depth, shape[kRow] * shape[kCol] / depth);
   }
   return getBlockedLayout(shape, sourceDim, block, kNumWarps);
 }
@@ -132,8 +124,16 @@ void mlir::tilegemm::buildPadKernel(gpu::GPUModuleOp module, GemmOp gemm,
   Value fragment = LoadOp::create(
       builder, FragmentType::get(source.getElementType(), layout), from,
       origin.getIndices(), gemm.getAssumedAlignment(factor));
-  fragment = Prologue(builder, gemm, factor, from, arguments.drop_front(2))
-                 .apply(fragment, origin, {}, /*masks=*/true);
+  int dim = factor ? kCol : kRow;
+  SmallVector<Value> inputs;
+  for (auto [index, input] : llvm::enumerate(arguments.drop_front(2))) {
+    unsigned first = gemm.getPrologueInputs(factor).getBeginOperandIndex();
+    inputs.push_back(
+        SideInput(builder, gemm->getOpOperand(first + index), input, dim)
+            .load(layout, origin));
+  }
+  fragment = Prologue(builder, gemm, factor, from, dim)
+                 .apply(fragment, layout, origin, inputs, /*masks=*/true);
   if (target.getRank() > source.getRank())
     storeParts(builder, fragment, to, origin.getIndices());
   else

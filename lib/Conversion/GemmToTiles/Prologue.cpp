@@ -5,70 +5,44 @@
 #include "Epilogue.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/IR/TypeUtilities.h"
+#include "tilegemm/Dialect/Bufferization.h"
 
 using namespace mlir;
 using namespace mlir::tilegemm;
 
 Prologue::Prologue(ImplicitLocOpBuilder &builder, GemmOp gemm, unsigned factor,
-                   Value matrix, ValueRange inputs)
-    : builder(builder), body(gemm.getPrologue(factor)),
-      kDim(factor ? kRow : kCol), groupSize(gemm.getGroupSize()),
-      matrix(matrix), inputs(inputs) {}
+                   Value matrix, int dim, int64_t depth)
+    : builder(builder), body(gemm.getPrologue(factor)), matrix(matrix),
+      kDim(1 - dim), depth(depth), groupSize(gemm.getGroupSize()),
+      perWord(gemm.isPacked(factor)
+                  ? gemm.getGroupSize(gemm->getOpOperand(factor))
+                  : 1) {}
 
-/// A grouped input is viewed as a batch of matrices, one for each group, that
-/// repeat their elements along K.
-Value Prologue::loadInput(Value input, const RegisterLayout &layout,
-                          const TileOrigin &at) {
-  SmallVector<Value> indices = at.getIndices();
-  if (groupSize > 1) {
-    auto metadata = memref::ExtractStridedMetadataOp::create(builder, input);
-    SmallVector<OpFoldResult> sizes = metadata.getConstifiedMixedSizes(),
-                              strides = metadata.getConstifiedMixedStrides();
-    size_t batch = at.batch.size(), k = batch + kDim;
-    Int numGroups = getSizes(builder, input, builder.getIndexType())[k];
-    // The last k tile may reach past the last group.
-    Int group = (Int(builder, indices[k]) / groupSize)
-                    .min((numGroups - 1).to(builder.getI32Type()));
-    auto split = [&](auto &list, auto inGroup) {
-      list.insert(list.begin() + batch, std::exchange(list[k], inGroup));
-    };
-    split(sizes, getAsOpFoldResult(Value(numGroups.min(1) * groupSize)));
-    split(strides, builder.getIndexAttr(0));
-    indices[k] = group;
-    split(indices, Int::get(builder, 0));
-    input = memref::ReinterpretCastOp::create(
-        builder, input, metadata.getConstifiedMixedOffset(), sizes, strides);
-  }
-  return LoadOp::create(builder,
-                        FragmentType::get(getElementTypeOrSelf(input), layout),
-                        input, indices,
-                        /*alignment=*/1, /*any_edges=*/true);
+RegisterLayout Prologue::getStoredLayout(const RegisterLayout &layout) const {
+  return perWord > 1 ? *layout.pack(kDim, perWord) : layout;
 }
 
-void Prologue::load(Inputs &loaded, const RegisterLayout &layout,
-                    const TileOrigin &at, int64_t depth) {
-  loaded.resize(inputs.size());
-  for (auto [fragment, input] : llvm::zip_equal(loaded, inputs)) {
-    auto type = dyn_cast<MemRefType>(input.getType());
-    if (type && !fragment &&
-        (type.getStridesAndOffset().first[at.batch.size() + kDim] == 0 ||
-         (depth != kWholeDepth && groupSize % depth == 0)))
-      fragment = loadInput(input, layout, at);
-  }
-}
-
-bool Prologue::keepsZero() const {
-  if (!inputs.empty())
+/// Past the end, the bits of the factor and of its groups' inputs are zeros.
+bool Prologue::keepsZero(ArrayRef<SideInput> inputs) const {
+  if (llvm::any_of(inputs, [](const SideInput &input) {
+        return input.isSameAlongK() || input.getGroupSize() == 1;
+      }))
     return false;
   Block folded;
   OpBuilder folder(builder.getContext());
   folder.setInsertionPointToEnd(&folded);
   IRMapping mapping;
-  BlockArgument element = body->getArgument(0);
-  mapping.map(element,
-              arith::ConstantOp::create(folder, element.getLoc(),
-                                        folder.getZeroAttr(element.getType())));
+  for (BlockArgument element : body->getArguments()) {
+    Type type = element.getType();
+    APInt bits(type.getIntOrFloatBitWidth(), 0);
+    TypedAttr zero;
+    if (auto format = dyn_cast<FloatType>(type))
+      zero = FloatAttr::get(type, APFloat(format.getFloatSemantics(), bits));
+    else
+      zero = IntegerAttr::get(type, bits);
+    mapping.map(element,
+                arith::ConstantOp::create(folder, element.getLoc(), zero));
+  }
   for (Operation &op : body->without_terminator()) {
     SmallVector<Value> results;
     if (succeeded(folder.tryFold(folder.clone(op, mapping), results)))
@@ -79,40 +53,54 @@ bool Prologue::keepsZero() const {
          matchPattern(result, m_Zero());
 }
 
-bool Prologue::needsMask(int depth) const {
-  int64_t size =
-      cast<MemRefType>(matrix.getType()).getShape().take_back(2)[kDim];
-  return body && (ShapedType::isDynamic(size) || size % depth != 0) &&
-         (groupSize % depth != 0) && !keepsZero();
+bool Prologue::needsMask(int step, ArrayRef<SideInput> inputs) const {
+  if (!body)
+    return false;
+  if (depth == kUnknownSize)
+    return groupSize % step != 0 && !keepsZero(inputs);
+  bool endsInside = depth % groupSize != 0 ||
+                    (perWord > 1 && depth % (kWordsPerRun * perWord) != 0);
+  return depth % step != 0 && (endsInside || !keepsZero(inputs));
 }
 
-Value Prologue::apply(Value fragment, const TileOrigin &at, Inputs loaded,
-                      bool masks) {
-  if (!body)
-    return fragment;
-  RegisterLayout layout = cast<FragmentType>(fragment.getType()).getLayout();
-  load(loaded, layout, at, /*depth=*/1);
-  SmallVector<Value> sources = {fragment};
-  for (auto [own, input] : llvm::zip_equal(loaded, inputs))
-    sources.push_back(own ? own : input);
-  Type i32 = builder.getI32Type(), type = body->back().getOperand(0).getType();
-  MapOp map = buildMap(builder, *body, sources);
-  if (!masks)
-    return map.getResult(0);
-
+void Prologue::mask(MapOp map, const TileOrigin &at) const {
   OpBuilder::InsertionGuard guard(builder);
   builder.setInsertionPoint(map);
-  Int depth = getSizes(builder, matrix, i32)[at.batch.size() + kDim];
-  Int rest = depth - depth.min(kDim == kRow ? at.row : at.col);
+  Type i32 = builder.getI32Type();
+  auto type = cast<FragmentType>(map.getType(0));
+  Int end = depth == kUnknownSize
+                ? getSizes(builder, matrix, i32).end()[kDim - 2] * perWord
+                : Int::get(builder, depth);
+  Int rest = end - end.min(at[kDim]);
   map.getInputsMutable().append(
-      PositionOp::create(builder, FragmentType::get(i32, layout),
+      PositionOp::create(builder, FragmentType::get(i32, type.getLayout()),
                          /*row=*/kDim == kRow)
           .getResult());
   Int position(builder, map.getRegion().addArgument(i32, map.getLoc()));
   Operation *yield = map.getBody()->getTerminator();
   builder.setInsertionPoint(yield);
-  Value zero = arith::ConstantOp::create(builder, builder.getZeroAttr(type));
+  Value zero = arith::ConstantOp::create(
+      builder, builder.getZeroAttr(type.getElementType()));
   yield->setOperand(0, arith::SelectOp::create(builder, position < rest,
                                                yield->getOperand(0), zero));
+}
+
+Value Prologue::apply(Value stored, const RegisterLayout &layout,
+                      const TileOrigin &at, ValueRange inputs,
+                      bool masks) const {
+  if (!body)
+    return stored;
+  Type i16 = builder.getI16Type();
+  SmallVector<Value> sources = {stored};
+  if (perWord > 1)
+    sources[0] =
+        UnpackOp::create(builder, FragmentType::get(i16, layout), stored);
+  for (Value input : inputs)
+    sources.push_back(broadcastTo(builder, input, layout));
+  MapOp map = buildMap(builder, *body, sources);
+  if (perWord > 1)
+    widenArgument(map.getRegion().getArgument(0), i16);
+  if (masks)
+    mask(map, at);
   return map.getResult(0);
 }

@@ -3,7 +3,7 @@
 #ifndef TILEGEMM_LIB_CONVERSION_GEMMTOTILES_PROLOGUE_H
 #define TILEGEMM_LIB_CONVERSION_GEMMTOTILES_PROLOGUE_H
 
-#include "TileGrid.h"
+#include "SideInput.h"
 
 namespace mlir::tilegemm {
 
@@ -11,37 +11,32 @@ namespace mlir::tilegemm {
 /// factor without one stays as it is.
 class Prologue {
 public:
-  /// A fragment for each input, or null where none has been loaded.
-  using Inputs = SmallVector<Value>;
-  /// A depth that stands for all of K.
-  static constexpr int64_t kWholeDepth = 0;
-
-  /// `matrix` and `inputs` are the kernel's arguments for the op's.
+  /// `matrix` is the kernel's argument for the factor, which shares `dim` with
+  /// the accumulator. `depth` is K, unless that is dynamic.
   Prologue(ImplicitLocOpBuilder &builder, GemmOp gemm, unsigned factor,
-           Value matrix, ValueRange inputs);
+           Value matrix, int dim, int64_t depth = kUnknownSize);
 
-  /// Adds to `loaded` the inputs that are the same all along `depth` steps of K
-  /// from `at`, which lies at a multiple of that.
-  void load(Inputs &loaded, const RegisterLayout &layout, const TileOrigin &at,
-            int64_t depth);
-  /// Whether a loop that takes `depth` steps of K at a time might multiply by
+  /// The layout of the stored elements that make a fragment in `layout`.
+  RegisterLayout getStoredLayout(const RegisterLayout &layout) const;
+  /// Whether a loop that takes `step` steps of K at a time might multiply by
   /// something other than zero past its end.
-  bool needsMask(int depth) const;
-  /// With `masks`, what lies past the end of K is zero.
-  Value apply(Value fragment, const TileOrigin &at, Inputs loaded, bool masks);
+  bool needsMask(int step, ArrayRef<SideInput> inputs) const;
+  /// `inputs` are what each has loaded. With `masks`, what lies past the end of
+  /// K is zero.
+  Value apply(Value stored, const RegisterLayout &layout, const TileOrigin &at,
+              ValueRange inputs, bool masks) const;
 
 private:
-  Value loadInput(Value input, const RegisterLayout &layout,
-                  const TileOrigin &at);
-  bool keepsZero() const;
+  bool keepsZero(ArrayRef<SideInput> inputs) const;
+  void mask(MapOp map, const TileOrigin &at) const;
 
   ImplicitLocOpBuilder &builder;
   Block *body;
-  /// kCol for A, and kRow for B.
-  int kDim;
-  int64_t groupSize;
   Value matrix;
-  ValueRange inputs;
+  int kDim;
+  int64_t depth, groupSize;
+  /// 1 unless the factor is packed.
+  int perWord;
 };
 
 } // namespace mlir::tilegemm

@@ -14,15 +14,16 @@ using namespace mlir::tilegemm;
 /// There is little work, so each thread takes one vector from every part.
 constexpr int kWidth = 4;
 
-static int getContiguousDim(GemmOp gemm) {
-  return gemm.getProblem().results.front().contiguousDim;
+static int getResultDim(GemmOp gemm) {
+  auto result = cast<MemRefType>(gemm.getOutputs().front().getType());
+  return getContiguousDim(result).value_or(kCol);
 }
 
 /// What a block sums.
 static Coord getTile(GemmOp gemm) {
   constexpr int longest = kWarpSize * kWidth, elements = 4 * longest;
   Config config = gemm.getConfig()->getValue();
-  int dim = getContiguousDim(gemm);
+  int dim = getResultDim(gemm);
   if (config.streamK == 1) {
     int along =
         std::min<int>(llvm::bit_floor(unsigned(config.tile[dim])), longest);
@@ -111,7 +112,7 @@ void mlir::tilegemm::buildReduceKernel(gpu::GPUModuleOp module, GemmOp gemm,
                                        TypeRange partials) {
   Config config = gemm.getConfig()->getValue();
   Coord tile = getTile(gemm);
-  int dim = ::getContiguousDim(gemm);
+  int dim = getResultDim(gemm);
   int numWarps = llvm::divideCeil(tile[kRow] * tile[kCol], kWarpSize * kWidth);
   RegisterLayout layout =
       getBlockedLayout(tile, dim, Coord::along(dim, kWidth, 1), numWarps);

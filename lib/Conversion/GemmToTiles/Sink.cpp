@@ -61,6 +61,8 @@ void Sink::prepare(const Work &work, Value zeroSums) {
 void Sink::take(const Work &work, ValueRange sums, Value ring) {
   OpBuilder::InsertionGuard guard(builder);
   sums = completeSums(sums, work, ring);
+  auto matrices = llvm::map_to_vector(
+      outputs, [&](Value output) { return clipToGroup(output, work); });
   for (auto [index, place] : llvm::enumerate(plan.pieces)) {
     loadInputsUpTo(index + 1 + numAhead, work);
     auto [pieces, indices] =
@@ -68,8 +70,29 @@ void Sink::take(const Work &work, ValueRange sums, Value ring) {
     if (epilogue)
       pieces = epilogue->apply(pieces, loaded[index]);
     for (auto [output, piece] : llvm::enumerate(pieces))
-      store(piece, output, indices);
+      store(zeroOutsideGroups(piece, work), output, matrices[output],
+            getOwnIndices(matrices[output], indices));
   }
+}
+
+Value Sink::clipToGroup(Value matrix, const Work &work) {
+  if (!work.endOfGroup)
+    return matrix;
+  SmallVector<OpFoldResult> sizes =
+      memref::getMixedSizes(builder, builder.getLoc(), matrix);
+  sizes[plan.dimOfA] =
+      Value(Int(builder, work.endOfGroup).to(builder.getIndexType()));
+  OpFoldResult zero = builder.getIndexAttr(0), one = builder.getIndexAttr(1);
+  return memref::SubViewOp::create(builder, matrix, {zero, zero}, sizes,
+                                   {one, one});
+}
+
+Value Sink::zeroOutsideGroups(Value piece, const Work &work) {
+  if (!work.isInGroup)
+    return piece;
+  return arith::SelectOp::create(
+      builder, work.isInGroup, piece,
+      buildZeros(builder, cast<FragmentType>(piece.getType())));
 }
 
 ValueRange Sink::completeSums(ValueRange sums, const Work &work, Value ring) {
@@ -109,8 +132,8 @@ Sink::slice(ValueRange sums, const TileOrigin &origin, Piece place) {
   return {pieces, origin.at(row, col)};
 }
 
-void Sink::store(Value piece, unsigned output, ValueRange indices) {
-  Value matrix = outputs[output];
+void Sink::store(Value piece, unsigned output, Value matrix,
+                 ValueRange indices) {
   int alignment = epilogue
                       ? gemm.getAssumedAlignment(
                             gemm.getOutputs().getBeginOperandIndex() + output)

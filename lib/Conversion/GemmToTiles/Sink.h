@@ -32,7 +32,9 @@ private:
   slice(ValueRange sums, const TileOrigin &origin, Piece place);
   /// Moves the builder to where the block holds the tile's whole sums.
   ValueRange completeSums(ValueRange sums, const Work &work, Value ring);
-  void store(Value piece, unsigned output, ValueRange indices);
+  Value clipToGroup(Value matrix, const Work &work);
+  Value zeroOutsideGroups(Value piece, const Work &work);
+  void store(Value piece, unsigned output, Value matrix, ValueRange indices);
 
   ImplicitLocOpBuilder &builder;
   GemmOp gemm;

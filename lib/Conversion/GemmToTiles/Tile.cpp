@@ -1,8 +1,10 @@
 //===- Tile.cpp - From products to kernels and launches -------------------===//
 
+#include "Groups.h"
 #include "Kernels.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tilegemm/Dialect/Scratch.h"
@@ -24,16 +26,16 @@ namespace {
 /// Builds a kernel once for all products that would give the same one.
 class KernelTable {
 public:
-  /// `types`, `factor` and the op's attributes and regions must decide the
+  /// `types`, `variant` and the op's attributes and regions must decide the
   /// kernel.
   SymbolRefAttr get(GemmOp gemm, StringRef name, TypeRange types,
                     function_ref<void(gpu::GPUModuleOp)> build,
-                    unsigned factor = 0) {
+                    Attribute variant = {}) {
     Operation *scope = SymbolTable::getNearestSymbolTable(gemm);
     ImplicitLocOpBuilder builder(gemm.getLoc(), gemm.getContext());
     auto &known = kernels[{
         scope, name, builder.getFunctionType(gemm.getOperandTypes(), types),
-        gemm->getAttrDictionary(), factor}];
+        gemm->getAttrDictionary(), variant}];
     auto isSame = [](Region &lhs, Region &rhs) {
       return OperationEquivalence::isRegionEquivalentTo(
           &lhs, &rhs, OperationEquivalence::IgnoreLocations);
@@ -54,7 +56,7 @@ public:
   }
 
 private:
-  using Key = std::tuple<Operation *, StringRef, Type, Attribute, unsigned>;
+  using Key = std::tuple<Operation *, StringRef, Type, Attribute, Attribute>;
   DenseMap<Key,
            SmallVector<std::pair<OwningOpRef<Operation *>, SymbolRefAttr>, 0>>
       kernels;
@@ -66,7 +68,7 @@ class HostBuilder {
 public:
   HostBuilder(GemmOp gemm, KernelTable &table)
       : builder(gemm.getLoc(), gemm), gemm(gemm), table(table),
-        config(gemm.getConfig()->getValue()) {}
+        selected(gemm.getConfig()->getValue()), config(selected) {}
 
   void build();
 
@@ -77,7 +79,11 @@ private:
   /// `sizes` are those of one part of `target`.
   void launchPad(StringRef name, unsigned index, Value target,
                  ArrayRef<Int> sizes);
+  void viewKTiles();
   void swapOperands();
+  /// Puts the list of a ragged M's tiles in the place of the ends.
+  void listGroups(const Groups &groups, Int numRows);
+  ProductPlan planKernel(Problem problem, SmallVector<unsigned> sideTiles);
   SmallVector<Value> allocatePartials(const TileScheduler &scheduler);
   Value allocate(Type elementType, ArrayRef<Int> sizes, int contiguousDim);
   void assertFits(ArrayRef<Int> counts);
@@ -90,7 +96,8 @@ private:
   ImplicitLocOpBuilder builder;
   GemmOp gemm;
   KernelTable &table;
-  Config config;
+  /// As it was given, and without what has been carried out.
+  Config selected, config;
   /// Of each element of A and B, once they are padded.
   int numParts = 1;
   SmallVector<Value> scratch;
@@ -155,7 +162,7 @@ void HostBuilder::launchPad(StringRef name, unsigned index, Value target,
       [&](gpu::GPUModuleOp module) {
         buildPadKernel(module, gemm, index, type);
       },
-      gemm.getPrologue(index) ? index : 0);
+      builder.getIndexAttr(gemm.getPrologue(index) ? index : 0));
   launch(kernel, TileGrid(sizes, getPadTile(gemm, index, type)).getTotal(),
          arguments);
 }
@@ -218,34 +225,74 @@ void HostBuilder::padOperands() {
   config.pad = OperandSet::None;
 }
 
-/// The transpose of a product is the product of the transposes, reversed.
-void HostBuilder::swapOperands() {
-  auto order =
-      llvm::to_vector(llvm::seq<int64_t>(gemm.getA().getType().getRank()));
-  std::swap(order.back(), order[order.size() - 2]);
-  auto map = AffineMapAttr::get(
-      AffineMap::getPermutationMap(order, gemm.getContext()));
-  SmallVector<Value> operands = gemm.getOperands();
-  for (Value &operand : operands)
-    if (isa<MemRefType>(operand.getType()))
-      operand = memref::TransposeOp::create(builder, operand, map);
-  std::swap(operands[0], operands[1]);
-  if (!gemm.getPrologues().empty()) {
-    Value *inputs = operands.begin() + 2;
-    std::rotate(inputs, inputs + gemm.getPrologueInputs(0).size(),
-                operands.begin() + gemm.getLoopOperands().size());
-    Region ofA;
-    ofA.takeBody(gemm.getPrologues()[0]);
-    gemm.getPrologues()[0].takeBody(gemm.getPrologues()[1]);
-    gemm.getPrologues()[1].takeBody(ofA);
+/// For a ragged K, each factor becomes a batch of the k tiles that start at
+/// each step. Their edges then mask the end of any group, also for TMA.
+void HostBuilder::viewKTiles() {
+  for (auto [number, operand] : llvm::enumerate(
+           gemm->getOpOperands().take_front(gemm.getFactors().size()))) {
+    auto layout =
+        memref::ExtractStridedMetadataOp::create(builder, operand.get());
+    SmallVector<OpFoldResult> sizes = layout.getConstifiedMixedSizes(),
+                              strides = layout.getConstifiedMixedStrides();
+    int kDim = number ? kRow : kCol;
+    strides.insert(strides.begin(), OpFoldResult(strides[kDim]));
+    sizes.insert(
+        sizes.begin(),
+        std::exchange(sizes[kDim], builder.getIndexAttr(config.tile[2])));
+    operand.set(memref::ReinterpretCastOp::create(
+        builder, operand.get(), layout.getConstifiedMixedOffset(), sizes,
+        strides));
   }
-  gemm->setOperands(operands);
+}
 
-  bool unsignedA = gemm.getUnsignedA();
-  gemm.setUnsignedA(gemm.getUnsignedB());
-  gemm.setUnsignedB(unsignedA);
-  config.align = {config.align[1], config.align[0], config.align[2]};
+/// The transpose of a product is the product of the transposes, reversed. The
+/// plan tells the kernel of that order.
+void HostBuilder::swapOperands() {
+  for (OpOperand &operand : gemm->getOpOperands()) {
+    auto type = dyn_cast<MemRefType>(operand.get().getType());
+    if (!type || type.getRank() < 2)
+      continue;
+    auto order = llvm::to_vector(llvm::seq(type.getRank()));
+    std::swap(order.back(), order[order.size() - 2]);
+    operand.set(memref::TransposeOp::create(
+        builder, operand.get(),
+        AffineMapAttr::get(
+            AffineMap::getPermutationMap(order, gemm.getContext()))));
+  }
   config.swap = false;
+}
+
+void HostBuilder::listGroups(const Groups &groups, Int numRows) {
+  OpOperand &ends = gemm->getOpOperand(gemm.getLoopOperands().size() - 1);
+  Int length = groups.getListLength();
+  assertFits(length);
+  scratch.push_back(allocateScratch(builder, builder.getLoc(), {Value(length)},
+                                    builder.getI32Type(),
+                                    builder.getI64IntegerAttr(kLineBytes)));
+  SmallVector<Value> arguments = {ends.get(), scratch.back(), numRows};
+  TypeRange types = ValueRange(arguments).getTypes();
+  SymbolRefAttr kernel = table.get(
+      gemm, "list_groups", types,
+      [&](gpu::GPUModuleOp module) { groups.buildListKernel(module, types); },
+      ConfigAttr::get(gemm.getContext(), selected));
+  launch(kernel, groups.countListBlocks(), arguments);
+  ends.set(scratch.back());
+}
+
+ProductPlan HostBuilder::planKernel(Problem problem,
+                                    SmallVector<unsigned> sideTiles) {
+  // A view may leave open which dimension is contiguous, and must agree with
+  // the copies on that.
+  auto settle = [](Operand &operand, Value matrix) {
+    operand.contiguousDim =
+        getContiguousDim(cast<MemRefType>(matrix.getType())).value_or(kCol);
+  };
+  settle(problem.a, gemm.getA());
+  for (auto [operand, matrix] : llvm::zip_equal(problem.b, gemm.getB()))
+    settle(operand, matrix);
+  for (auto [index, operand] : llvm::enumerate(problem.results))
+    settle(operand, gemm.getOutputs()[selected.splitsInMemory() ? 0 : index]);
+  return {planTiles(selected, problem), problem, std::move(sideTiles)};
 }
 
 SmallVector<Value>
@@ -255,7 +302,9 @@ HostBuilder::allocatePartials(const TileScheduler &scheduler) {
   if (config.streamK > 1)
     assertFits(scheduler.countSharedKTiles());
   SmallVector<Value> partials;
-  int contiguousDim = gemm.getProblem().results.front().contiguousDim;
+  int contiguousDim =
+      getContiguousDim(cast<MemRefType>(gemm.getOutputs().front().getType()))
+          .value_or(kCol);
   while (partials.size() < gemm.getB().size())
     partials.push_back(allocate(gemm.getSumType(), sizes, contiguousDim));
   return partials;
@@ -264,22 +313,40 @@ HostBuilder::allocatePartials(const TileScheduler &scheduler) {
 void HostBuilder::build() {
   Type index = builder.getIndexType();
   SmallVector<Int> counts = getSizes(builder, gemm.getA(), index);
-  counts.push_back(getSizes(builder, gemm.getB().front(), index).back());
+  llvm::append_range(counts, getSizes(builder, gemm.getB().front(), index));
   assertFits(counts);
 
-  Config selected = config;
+  Problem problem = getKernelProblem(config, gemm.getProblem());
   if (config.pad != OperandSet::None)
     padOperands();
+  SmallVector<unsigned> sideTiles;
+  for (OpOperand &operand : gemm->getOpOperands())
+    if (config.sideTiles && gemm.isSideOperand(operand))
+      sideTiles.push_back(operand.getOperandNumber());
+  if (problem.ragged == Ragged::K)
+    viewKTiles();
   if (config.swap)
     swapOperands();
   // From here on, the precision says whether the factors have been split.
   if (config.precision == Precision::Bf16x6 && numParts == 1)
     config.precision = Precision::Full;
   updateConfig();
+  ProductPlan plan = planKernel(problem, sideTiles);
 
   // Padding may have enlarged A and B, so the sizes are the result's.
-  SmallVector<Int> sizes = getSizes(builder, gemm.getOutputs().front(), index);
-  Int depth = getSizes(builder, gemm.getA(), index).back() / numParts;
+  Extents extents = measure(builder, plan, gemm.getLoopOperands(), index);
+  auto &[sizes, depth] = extents;
+  SmallVector<Int> ofResult =
+      getSizes(builder, gemm.getOutputs().front(), index);
+  std::copy(ofResult.end() - 2, ofResult.end(), sizes.end() - 2);
+  if (problem.ragged == Ragged::M) {
+    cf::AssertOp::create(builder, sizes.front() != 0,
+                         "a ragged M needs at least one group");
+    Groups groups(builder, plan, config, /*array=*/nullptr, extents);
+    listGroups(groups, ofResult[plan.dimOfA]);
+    sizes = groups.getLargestGridSizes();
+    assertFits(sizes);
+  }
   TileScheduler scheduler(builder, sizes, depth, config);
   SmallVector<Value> partials, arguments = gemm.getOperands();
   if (config.splitsInMemory() || config.streamK > 1)
@@ -288,12 +355,14 @@ void HostBuilder::build() {
     arguments.truncate(gemm.getLoopOperands().size());
   arguments.append(partials);
   TypeRange types = ValueRange(partials).getTypes();
-  SymbolRefAttr product =
-      table.get(gemm, "gemm", types, [&](gpu::GPUModuleOp module) {
-        buildProductKernel(module, gemm, types);
+  SymbolRefAttr product = table.get(
+      gemm, "gemm", types,
+      [&](gpu::GPUModuleOp module) {
+        buildProductKernel(module, gemm, plan, types);
         // Users read this to force it, so it keeps `pad` and `swap`.
         setKernelConfig(*module.getOps<gpu::GPUFuncOp>().begin(), selected);
-      });
+      },
+      builder.getBoolAttr(selected.swap));
   launch(product, scheduler.getTotal() * config.getClusterSize(), arguments,
          config.persistent);
 

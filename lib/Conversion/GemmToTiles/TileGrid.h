@@ -19,7 +19,14 @@ struct TileOrigin {
     return indices;
   }
   SmallVector<Value> getIndices() const { return at(row, col); }
+  Int &operator[](int dim) { return dim == kRow ? row : col; }
+  Int operator[](int dim) const { return dim == kRow ? row : col; }
 };
+
+/// With groups, a matrix may lack the batch dimension.
+inline ValueRange getOwnIndices(Value matrix, ValueRange indices) {
+  return indices.take_back(cast<MemRefType>(matrix.getType()).getRank());
+}
 
 /// The tiles that cover a batch of matrices. The host counts them and the
 /// kernel finds them by the same code.

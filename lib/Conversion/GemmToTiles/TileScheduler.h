@@ -15,6 +15,9 @@ struct Work {
   TileOrigin partial;
   /// With `stream_k`, whether it is a tile's whole sum and needs no partial.
   Value isWhole;
+  /// With a ragged M, the row after its group. The rows past the last group are
+  /// in none.
+  Value endOfGroup, isInGroup;
 };
 
 /// The pieces of work of a product, each for one cluster. The host counts them,

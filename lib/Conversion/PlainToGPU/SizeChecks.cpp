@@ -109,24 +109,40 @@ static LogicalResult checkProduct(linalg::LinalgOp op) {
 static void checkGemm(ImplicitLocOpBuilder &builder, GemmOp gemm) {
   if (gemm->removeAttr(kCheckedAttrName) || gemm.getLoopSizes())
     return;
-  SmallVector<Value> loopSizes(gemm.getA().getType().getRank() + 1);
-  for (OpOperand &operand : gemm->getOpOperands()) {
-    if (!isa<ShapedType>(operand.get().getType()))
-      continue;
-    for (unsigned dim : llvm::seq(loopSizes.size() - 1)) {
-      auto [loop, step] = gemm.getLoopOf(operand, dim);
+  SmallVector<Value> loopSizes(gemm.getNumLoops());
+  auto forEachAxis = [&](auto visit) {
+    for (OpOperand &operand : gemm->getOpOperands())
+      if (auto type = dyn_cast<ShapedType>(operand.get().getType()))
+        for (unsigned dim : llvm::seq<unsigned>(type.getRank()))
+          visit(operand, dim, gemm.getAxis(operand, dim));
+  };
+  forEachAxis([&](OpOperand &operand, unsigned dim, OperandAxis axis) {
+    Value &known = loopSizes[axis.loop];
+    if (axis.step == 1 && !(known && getConstantIntValue(known))) {
       Value size = getSize(builder, operand.get(), dim);
-      if (step != 1)
-        size = builder.createOrFold<arith::MulIOp>(
-            size, arith::ConstantIndexOp::create(builder, step));
-      Value &first = loopSizes[loop];
-      first = first ? first : size;
-      assertSizes(builder, gemm.getLoc(), Predicate::eq, size, first,
+      known = !known || getConstantIntValue(size) ? size : known;
+    }
+  });
+  forEachAxis([&](OpOperand &operand, unsigned dim, OperandAxis axis) {
+    Int size(builder, getSize(builder, operand.get(), dim));
+    Int whole(builder, loopSizes[axis.loop]);
+    // A prologue must know when compiling that K ends inside a group or a run.
+    auto [role, factor] = gemm.getOperandRole(operand.getOperandNumber());
+    bool isWhole = !getConstantIntValue(Value(whole)) &&
+                   role <= OperandRole::PrologueInput &&
+                   gemm.getPrologue(factor);
+    Int elements = whole.ceilDiv(axis.step * axis.granule) * axis.granule;
+    auto check = [&](Value lhs, Value rhs) {
+      assertSizes(builder, gemm.getLoc(), Predicate::eq, lhs, rhs,
                   "dimension " + Twine(dim) + " of operand " +
                       Twine(operand.getOperandNumber()) +
                       " of tilegemm.gemm disagrees with the other operands");
-    }
-  }
+    };
+    if (isWhole)
+      check(size * axis.step, whole);
+    if (!isWhole || axis.granule > 1)
+      check(size, elements);
+  });
 
   for (OpOperand &output : gemm.getOutputsMutable())
     for (auto [number, other] : llvm::enumerate(

@@ -6,6 +6,7 @@ tilegemm_mlir_library(TileGemmToNVVM
   FragmentOps.cpp
   GlobalOps.cpp
   MmaOps.cpp
+  PairedMap.cpp
   Placement.cpp
   PtxVersion.cpp
   RingOps.cpp

@@ -1,6 +1,6 @@
 //===- FragmentOps.cpp - Ops on registers ---------------------------------===//
 
-#include "ThreadBuilder.h"
+#include "PairedMap.h"
 #include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
@@ -38,6 +38,8 @@ static SmallVector<Value> apply(ThreadBuilder &builder, Region &region,
 
 static Lowered lowerMap(ThreadBuilder &builder, MapOp op,
                         Operands<MapOp> operands) {
+  if (convertsInPairs(op, builder.kernel.gpu))
+    return {lowerInPairs(builder, op, operands.getInputs())};
   Lowered inputs, results(op.getNumResults());
   for (auto [words, type] :
        llvm::zip(operands.getInputs(), op.getInputs().getTypes()))
@@ -107,9 +109,34 @@ static Lowered lowerBroadcast(ThreadBuilder &builder, BroadcastOp op,
                               Operands<BroadcastOp> operands) {
   FragmentType source = op.getSource().getType();
   SmallVector<Value> elements = builder.unpack(operands.getSource(), source);
-  return {builder.pack(
-      llvm::map_to_vector(findReducedRegisters(op.getType(), source),
-                          [&](int reg) { return elements[reg]; }))};
+  RegisterLayout from = source.getLayout(), to = op.getType().getLayout();
+  Coord small = from.getShape(), large = to.getShape();
+  SmallVector<Value> repeated;
+  for (int reg : llvm::seq(to.getNumRegisters())) {
+    Coord coord = evaluate(to.reg, reg);
+    for (int dim : {kRow, kCol})
+      coord[dim] /= large[dim] / small[dim];
+    repeated.push_back(elements[*from.findRegister(coord)]);
+  }
+  return {builder.pack(repeated)};
+}
+
+/// A word of the result is a word of the source, shifted.
+static Lowered lowerUnpack(ThreadBuilder &builder, UnpackOp op,
+                           Operands<UnpackOp> operands) {
+  RegisterLayout from = op.getSource().getType().getLayout(),
+                 to = op.getType().getLayout();
+  SmallVector<Value> pairs;
+  for (int reg = 0; reg < to.getNumRegisters(); reg += 2) {
+    Coord coord = evaluate(to.reg, reg);
+    auto [word, firstBit] =
+        findPackedPlace(coord[op.getDim()], op.getElementsPerWord());
+    coord[op.getDim()] = word;
+    pairs.push_back(
+        builder.wrap(operands.getSource()[*from.findRegister(coord)]) >>
+        firstBit);
+  }
+  return {pairs};
 }
 
 static Lowered lowerInsert(ThreadBuilder &builder, InsertOp op,
@@ -157,6 +184,7 @@ void mlir::tilegemm::addFragmentLowerings(Lowerings &lowerings) {
   lowerings.add(lowerMap);
   lowerings.add(lowerReduce);
   lowerings.add(lowerBroadcast);
+  lowerings.add(lowerUnpack);
   lowerings.add(lowerInsert);
   lowerings.add(lowerSlice);
   lowerings.add(lowerSelect);

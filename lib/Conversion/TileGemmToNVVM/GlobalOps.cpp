@@ -58,12 +58,10 @@ struct Vectors {
 };
 } // namespace
 
-static Lowered lowerLoad(ThreadBuilder &builder, LoadOp op,
-                         Operands<LoadOp> operands) {
-  Vectors vectors(builder, op.getType(), op.getSource().getType(),
-                  op.getAlignment());
-  GlobalAddresses addresses(builder, operands.getSource().front(),
-                            getScalars(operands.getIndices()), vectors.layout);
+/// Appends the units of one vector, which are zeros unless `isInside`.
+static void loadVector(ThreadBuilder &builder, const Vectors &vectors,
+                       Value pointer, Value isInside,
+                       SmallVectorImpl<Value> &units) {
   int count = vectors.numUnits;
   std::string text =
       llvm::formatv("@${0} ld.global{1} {2}, [${3}];", count + 1,
@@ -73,7 +71,39 @@ static Lowered lowerLoad(ThreadBuilder &builder, LoadOp op,
   for (int i = 0; i < count; ++i)
     constraints += "," + std::to_string(i);
   Type type = vectors.getRegisterType();
-  Value zero = arith::ConstantIntOp::create(builder, type, 0);
+  SmallVector<Value> inputs = {pointer, isInside};
+  inputs.append(count, arith::ConstantIntOp::create(builder, type, 0));
+  for (Value loaded : builder.explode(builder.inlinePtx(
+           builder.getAggregateType(type, count), text, constraints, inputs)))
+    units.push_back(type == vectors.unit ? loaded
+                                         : arith::TruncIOp::create(
+                                               builder, vectors.unit, loaded));
+}
+
+static Lowered lowerGather(ThreadBuilder &builder, GatherOp op,
+                           Operands<GatherOp> operands) {
+  Vectors elements(builder, op.getType(), op.getSource().getType(),
+                   /*alignment=*/1);
+  SmallVector<Value> units;
+  for (auto [row, col] :
+       llvm::zip_equal(operands.getRows(), operands.getCols())) {
+    SmallVector<Value> indices = getScalars(operands.getIndices());
+    indices.append({row, col});
+    GlobalAddresses address(builder, operands.getSource().front(), indices,
+                            RegisterLayout());
+    Value pointer = address.getPointer({});
+    loadVector(builder, elements, pointer, address.isInside({}), units);
+  }
+  return {builder.pack(units)};
+}
+
+static Lowered lowerLoad(ThreadBuilder &builder, LoadOp op,
+                         Operands<LoadOp> operands) {
+  Vectors vectors(builder, op.getType(), op.getSource().getType(),
+                  op.getAlignment());
+  GlobalAddresses addresses(builder, operands.getSource().front(),
+                            getScalars(operands.getIndices()), vectors.layout);
+  int count = vectors.numUnits;
 
   // A repeated element comes from the first of its places, which is inside the
   // matrix if any is.
@@ -90,15 +120,8 @@ static Lowered lowerLoad(ThreadBuilder &builder, LoadOp op,
       units.append(llvm::to_vector(ArrayRef(units).slice(earlier, count)));
       continue;
     }
-    SmallVector<Value> inputs = {addresses.getPointer(offset),
-                                 addresses.isInside(offset)};
-    inputs.append(count, zero);
-    for (Value loaded : builder.explode(builder.inlinePtx(
-             builder.getAggregateType(type, count), text, constraints, inputs)))
-      units.push_back(
-          type == vectors.unit
-              ? loaded
-              : arith::TruncIOp::create(builder, vectors.unit, loaded));
+    Value pointer = addresses.getPointer(offset);
+    loadVector(builder, vectors, pointer, addresses.isInside(offset), units);
   }
   return {builder.pack(units)};
 }
@@ -165,6 +188,7 @@ static void lowerAsyncCopy(ThreadBuilder &builder, AsyncCopyOp op,
 
 void mlir::tilegemm::addGlobalLowerings(Lowerings &lowerings) {
   lowerings.add(lowerLoad);
+  lowerings.add(lowerGather);
   lowerings.add(lowerStore);
   lowerings.add(lowerAsyncCopy);
 }

@@ -122,6 +122,38 @@ std::string mlir::tilegemm::getPtxType(MmaOp op, int dim) {
   return name;
 }
 
+Value mlir::tilegemm::getMetadataWord(ThreadBuilder &builder, MmaOp op,
+                                      ValueRange words, int row, int k) {
+  RegisterLayout layout = op.getMetadata().getType().getLayout();
+  auto get = [&](int at) {
+    return words[*layout.findRegister({at, k / kSparseDepth})];
+  };
+  Int halves = (builder.getLane() & 1) * 0x2222 + 0x5410;
+  Value word =
+      NVVM::PermuteOp::create(builder, builder.getI32Type(), get(row),
+                              get(row + 8), halves, NVVM::PermuteMode::DEFAULT);
+  // So the zeros past an edge are valid places.
+  return builder.wrap(word) ^ 0x4444'4444;
+}
+
+/// NVVM's op needs sm_90 for ordered metadata, which sm_80 has too.
+static Value buildSparseMmaSync(ThreadBuilder &builder, MmaOp op, ValueRange a,
+                                ValueRange b, ValueRange sum, Value metadata) {
+  auto operands = llvm::to_vector(llvm::concat<Value>(a, b, sum));
+  for (Value &operand : MutableArrayRef(operands).drop_back(sum.size()))
+    operand = builder.bitcast(operand, builder.getI32Type());
+  operands.push_back(metadata);
+  return builder.inlinePtx(
+      builder.getAggregateType(sum.front().getType(), sum.size()),
+      llvm::formatv("mma.sp::ordered_metadata.sync.aligned.m16n8k32.row.col."
+                    "f32.{0}.{0}.f32 ",
+                    getPtxType(op, kRow))
+              .str() +
+          "{$0, $1, $2, $3}, {$4, $5, $6, $7}, {$8, $9, $10, $11}, "
+          "{$12, $13, $14, $15}, $16, 0;",
+      "=r,=r,=r,=r,r,r,r,r,r,r,r,r,r,r,r,r,r", operands);
+}
+
 static Value buildMmaSync(ThreadBuilder &builder, MmaOp op, ValueRange a,
                           ValueRange b, ValueRange sum) {
   const MmaAtom &atom = *op.getAtom(&builder.kernel.gpu);
@@ -169,15 +201,25 @@ static SmallVector<Value> lowerMmaSync(ThreadBuilder &builder, MmaOp op,
     return elements / kWarpSize / registers.elementsPerValue;
   };
 
-  forEachAtom(sums, {atom.m, atom.n}, op.getDepth(), atom.k,
-              [&](int m, int n, int k) {
-                MutableArrayRef<Value> sum =
-                    sums.at({m, n}, countPerLane(atom.m * atom.n, sums));
-                Value result = buildMmaSync(
-                    builder, op, a.at({m, k}, countPerLane(atom.m * atom.k, a)),
-                    b.at({k, n}, countPerLane(atom.k * atom.n, b)), sum);
-                llvm::copy(builder.explode(result), sum.begin());
-              });
+  int step = op.getMetadata() ? kSparseDepth : atom.k;
+  forEachAtom(
+      sums, {atom.m, atom.n}, op.getDepth(), step, [&](int m, int n, int k) {
+        MutableArrayRef<Value> sum =
+            sums.at({m, n}, countPerLane(atom.m * atom.n, sums));
+        ArrayRef<Value> ofA =
+            a.at({m, k * atom.k / step}, countPerLane(atom.m * atom.k, a));
+        SmallVector<Value> ofB;
+        for (int at = k; at < k + step; at += atom.k)
+          llvm::append_range(ofB,
+                             b.at({at, n}, countPerLane(atom.k * atom.n, b)));
+        Value result = op.getMetadata()
+                           ? buildSparseMmaSync(
+                                 builder, op, ofA, ofB, sum,
+                                 getMetadataWord(builder, op,
+                                                 operands.getMetadata(), m, k))
+                           : buildMmaSync(builder, op, ofA, ofB, sum);
+        llvm::copy(builder.explode(result), sum.begin());
+      });
   return builder.pack(sums.values);
 }
 

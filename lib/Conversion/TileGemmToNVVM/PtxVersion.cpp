@@ -53,6 +53,8 @@ constexpr Instruction kInstructions[] = {
     {"^st\\.async\\.weak[^;]*;$", 81},
     {"^mma\\.sync\\.aligned\\.m16n8k32\\.row\\.col\\.f32\\.e[45]m[23]", 84},
     {"wgmma\\.mma_async[^;]*\\.(u8\\.s8|s8\\.u8)", 84},
+    {"^mma\\.sp::ordered_metadata", 85},
+    {"^wgmma\\.mma_async\\.sp\\.", 82},
     {"wgmma\\.mma_async\\.sync", kOldest}};
 
 static int getVersionOfAssembly(StringRef text) {

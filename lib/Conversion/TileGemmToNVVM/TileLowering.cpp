@@ -97,6 +97,8 @@ static const char *findObstacle(Operation *op, const Gpu &gpu) {
       .Case([&](MmaOp mma) {
         if (mma.getInstruction() == Instruction::Wgmma && !gpu.hasWgmma())
           return "needs sm_90a for wgmma";
+        if (mma.getMetadata() && !gpu.hasSparseTensorCores())
+          return "needs sm_80 or newer to be sparse";
         for (Type type : mma->getOperandTypes())
           if (auto tile = dyn_cast<SharedType>(type); tile && !tile.getLayout())
             return "must go through tg-lower-copies first";

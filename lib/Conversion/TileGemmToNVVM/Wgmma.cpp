@@ -2,6 +2,7 @@
 
 #include "Wgmma.h"
 
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "tilegemm/Dialect/Effects.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -122,48 +123,69 @@ static SmallVector<Value> getWordsOfA(ThreadBuilder &builder, FragmentType type,
   return words;
 }
 
-/// wgmma goes on reading a fragment's registers. ptxas keeps them for it up to
-/// a wait in straight-line code, but lets a loop's next iteration overwrite
-/// them.
-static bool isWaitedForInLine(MmaOp op) {
-  Operation *next = op->getNextNode();
-  while (next && !isa<MmaWaitOp>(next) &&
-         (next->getNumRegions() == 0 || isa<MapOp, ReduceOp>(next)) &&
-         !actsOn<RingProducer, RingConsumer>(next))
+/// wgmma goes on reading a fragment's registers. ptxas keeps them for it until
+/// it is waited for, but they are the very ones that `op` fills when it runs
+/// again.
+static bool endsBeforeItRunsAgain(MmaOp op) {
+  Block *block = op->getBlock();
+  bool wraps = isa<scf::ForOp>(block->getParentOp()), isInLine = true;
+  unsigned numLater = 0;
+  for (Operation *next = op;;) {
     next = next->getNextNode();
-  return isa_and_nonnull<MmaWaitOp>(next);
+    if (!next && wraps)
+      next = &block->front();
+    if (!next || next == op)
+      return false;
+    auto retire = dyn_cast<MmaRetireOp>(next);
+    if ((isa<MmaWaitOp>(next) && isInLine) ||
+        (retire && retire.getKeep() <= numLater))
+      return true;
+    auto later = dyn_cast<MmaOp>(next);
+    numLater += later && later.getInstruction() == Instruction::Wgmma;
+    isInLine &= (next->getNumRegions() == 0 || isa<MapOp, ReduceOp>(next)) &&
+                !next->hasTrait<OpTrait::IsTerminator>() &&
+                !actsOn<RingProducer, RingConsumer>(next);
+  }
 }
 
-/// NVVM's op takes A only from shared memory.
-static Value buildFromRegisters(ThreadBuilder &builder, MmaOp op, int columns,
-                                ValueRange a, Value b, Value sum,
-                                bool keepsSum) {
+/// NVVM's op takes A only from shared memory, and only a dense one. `a` is a
+/// fragment's words, or with `metadata` a descriptor.
+static Value buildInline(ThreadBuilder &builder, MmaOp op, int columns,
+                         ValueRange a, Value b, Value metadata, Value sum,
+                         bool keepsSum) {
   const MmaAtom &atom = *op.getAtom();
-  SmallVector<Value> operands = a;
-  operands.push_back(b);
   SmallVector<Value> fields = builder.explode(sum);
-  auto list = [](size_t first, size_t count) {
-    return llvm::join(
-        llvm::map_range(llvm::seq(first, first + count),
+  size_t numListed = 0;
+  auto list = [&](size_t count) {
+    size_t first = std::exchange(numListed, numListed + count);
+    std::string names = llvm::join(
+        llvm::map_range(llvm::seq(first, numListed),
                         [](size_t i) { return "$" + std::to_string(i); }),
         ", ");
+    return (count > 1 ? "{" + names + "}" : names) + ", ";
   };
-  std::string text =
-      llvm::formatv("wgmma.mma_async.sync.aligned.m64n{0}k{1}.{2}.{3}.{4} "
-                    "{{{5}}, {{{6}}, {7}, {8}",
-                    columns, atom.k, atom.type->isInteger ? "s32" : "f32",
-                    getPtxType(op, kRow), getPtxType(op, kCol),
-                    list(0, fields.size()), list(fields.size(), a.size()),
-                    list(fields.size() + a.size(), 1), int(keepsSum));
+  std::string text = llvm::formatv(
+      "wgmma.mma_async{0}.sync.aligned.m64n{1}k{2}.{3}.{4}.{5} ",
+      metadata ? ".sp" : "", columns, metadata ? kSparseDepth : atom.k,
+      atom.type->isInteger ? "s32" : "f32", getPtxType(op, kRow),
+      getPtxType(op, kCol));
+  for (size_t count : {fields.size(), a.size(), size_t(1)})
+    text += list(count);
+  if (metadata)
+    text += list(1) + "0, ";
+  text += keepsSum ? "1" : "0";
   if (!atom.type->isInteger)
     text += ", 1, 1";
-  if (!atom.type->needsContiguousK(atom.kind))
-    text +=
-        cast<SharedType>(op.getB().getType()).getLayout()->contiguousDim == kCol
-            ? ", 1"
-            : ", 0";
+  for (int dim : {kRow, kCol})
+    if (auto tile = dyn_cast<SharedType>(op.getOperand(dim).getType());
+        tile && !atom.type->needsContiguousK(atom.kind))
+      text += tile.getLayout()->contiguousDim == dim ? ", 1" : ", 0";
 
-  std::string constraints = "r,r,r,r,l";
+  SmallVector<Value> operands = a;
+  operands.push_back(b);
+  if (metadata)
+    operands.push_back(metadata);
+  std::string constraints = metadata ? "l,l,r" : "r,r,r,r,l";
   for (size_t i : llvm::seq(fields.size()))
     constraints = "=r," + constraints + "," + std::to_string(i);
   operands.append(fields);
@@ -203,22 +225,33 @@ SmallVector<Value> mlir::tilegemm::lowerWgmma(ThreadBuilder &builder, MmaOp op,
   auto shape = builder.getAttr<NVVM::MMAShapeAttr>(atom.m, columns, atom.k);
 
   SmallVector<Value> sums = operands.getAccumulator();
-  // A fragment's words lie in the order of the instructions.
+  int step = op.getMetadata() ? kSparseDepth : atom.k, first = op.getFirstK();
+  for (int k = 0; op.getMetadata() && k < op.getDepth(); k += step)
+    for (int index : llvm::seq<int>(sums.size()))
+      words.push_back(
+          pin(builder, getMetadataWord(builder, op, operands.getMetadata(),
+                                       index * atom.m, k)));
+  // The words lie in the order of the instructions.
   ValueRange unread = words;
-  size_t perInstruction = words.size() / (op.getDepth() / atom.k * sums.size());
+  size_t perInstruction = words.size() / (op.getDepth() / step * sums.size());
   NVVM::WgmmaFenceAlignedOp::create(builder);
-  for (int k = 0; k < op.getDepth(); k += atom.k)
+  for (int k = first; k < first + op.getDepth(); k += step)
     for (auto [index, sum] : llvm::enumerate(sums)) {
-      bool keepsSum = !fromZero || k != 0;
+      bool keepsSum = !fromZero || k != first;
+      ValueRange own = unread.take_front(perInstruction);
+      unread = unread.drop_front(perInstruction);
       if (fragment) {
-        sum = buildFromRegisters(builder, op, columns,
-                                 unread.take_front(perInstruction),
-                                 ofB.get({k, 0}), sum, keepsSum);
-        unread = unread.drop_front(perInstruction);
+        sum = buildInline(builder, op, columns, own, ofB.get({k, 0}),
+                          /*metadata=*/nullptr, sum, keepsSum);
         continue;
       }
-      Value atA = ofA->get({int(index) * atom.m, k});
+      Value atA = ofA->get({int(index) * atom.m, k * atom.k / step});
       Value atB = ofB.get({k, 0});
+      if (op.getMetadata()) {
+        sum = buildInline(builder, op, columns, atA, atB, own.front(), sum,
+                          keepsSum);
+        continue;
+      }
       sum = NVVM::WgmmaMmaAsyncOp::create(
           builder, sum.getType(), sum, atA, atB, shape, typeA, typeB, typeD,
           keepsSum ? NVVM::WGMMAScaleOut::one : NVVM::WGMMAScaleOut::zero,
@@ -226,7 +259,7 @@ SmallVector<Value> mlir::tilegemm::lowerWgmma(ThreadBuilder &builder, MmaOp op,
           getMajor(b), /*satfinite=*/nullptr);
     }
   NVVM::WgmmaGroupSyncAlignedOp::create(builder);
-  if (fragment && !isWaitedForInLine(op))
+  if (op.readsFragment() && !endsBeforeItRunsAgain(op))
     NVVM::WgmmaWaitGroupSyncOp::create(builder, 0);
   return sums;
 }

@@ -56,6 +56,16 @@ struct Product {
                     int numLines, Factor<MaxLines> &factor) const;
   void accumulate(Warp &warp, FactorA &a, FactorB &b, const std::vector<Row> *c,
                   const std::vector<Row> &d) const;
+  /// Spreads the first half of each line of `a` to the places that it stands
+  /// for.
+  void spread(Warp &warp, FactorA &a) const;
+  /// The operands that follow B's or C's in a sparse instruction.
+  void takeMetadata(Decoder &d) {
+    metadata = d.use();
+    selector = d.constant();
+    d.require(typeA.bits == 16 && k == 32 && (selector == 0 || selector == 1),
+              "only k32 of 16 bits can be sparse, with a selector of 0 or 1");
+  }
   void accumulateRow(Warp &warp, const Adder &adder, const Lines &a, int row,
                      const Lines &b, int firstColumn, const std::vector<Row> *c,
                      const std::vector<Row> &d) const;
@@ -64,6 +74,8 @@ struct Product {
   Type typeD, typeA, typeB;
   bool saturates;
   bool negates = false;
+  std::optional<Row> metadata;
+  int64_t selector = 0;
 };
 
 /// A wgmma operand in shared memory.
@@ -72,6 +84,8 @@ struct SharedOperand {
   void read(Warp &warp, Accessor &accessor, Type type, int firstLine,
             int numLines, Factor<MaxLines> &factor) const;
 
+  /// How many pieces of 16 bytes a line has along k.
+  int numPieces = 2;
   Row descriptor = sinkRow;
   /// Whether m or n, rather than k, is the contiguous index.
   bool isTransposed = false;
@@ -142,11 +156,44 @@ void Product::accumulateRow(Warp &warp, const Adder &adder, const Lines &a,
   }
 }
 
+/// The selector picks two lanes of each four. Each describes 16 steps of k, for
+/// one line in the low half of its word and for that 8 below in the high half.
+/// Four bits give the rising places of two elements among four.
+void Product::spread(Warp &warp, FactorA &a) const {
+  const FactorA stored = a;
+  for (int line = 0; line < 16; ++line) {
+    Lines &lines = a.parts[line / Lines::count];
+    int row = line % Lines::count;
+    lines.skipped[row] = ~0U;
+    for (int quad = 0; quad < k / 4; ++quad) {
+      int lane = row * 4 + 2 * selector + quad / 4;
+      unsigned places =
+          warp.getControl(*metadata, lane) >> (line / 8 * 16 + quad % 4 * 4);
+      if ((places & 3) >= (places >> 2 & 3))
+        return warp.fail(fault::illegal, laneBit(lane),
+                         "the places in sparse metadata must rise");
+      for (int i = 0; i < 4; ++i)
+        lines.values[4 * quad + i][row] = 0;
+      for (int i = 0; i < 2; ++i) {
+        int at = 4 * quad + (places >> 2 * i & 3);
+        lines.values[at][row] =
+            stored.parts[line / Lines::count].values[2 * quad + i][row];
+        lines.skipped[row] &= ~(1U << at);
+      }
+    }
+  }
+}
+
 void Product::accumulate(Warp &warp, FactorA &a, FactorB &b,
                          const std::vector<Row> *c,
                          const std::vector<Row> &d) const {
   bool isWgmma = m > 16;
-  Adder adder(warp.launch.options.computeCapability, isWgmma, k, typeA, typeD);
+  if (metadata)
+    spread(warp, a);
+  if (warp.failed())
+    return;
+  Adder adder(warp.launch.options.computeCapability, isWgmma, k, typeA, typeD,
+              /*isSparse=*/metadata.has_value());
   int numRows = std::min(m, 16);
   for (int part = 0; part < numRows / Lines::count; ++part) {
     for (int i = 0; negates && i < k; ++i)
@@ -198,6 +245,7 @@ static Semantics decodeMmaOfDoubles(Decoder &d) {
 }
 
 static Semantics decodeMma(Decoder &d) {
+  bool isSparse = d.take("sp::ordered_metadata");
   expectFullWarp(d);
   d.expect("row");
   d.expect("col");
@@ -207,7 +255,8 @@ static Semantics decodeMma(Decoder &d) {
     return decodeMmaOfDoubles(d);
   Product p(d);
   d.require(d.takeType().bits == p.typeD.bits, "C and D must have one type");
-  int lineBytes = p.k * p.typeA.bits / 8;
+  int depthOfA = isSparse ? p.k / 2 : p.k;
+  int lineBytes = depthOfA * p.typeA.bits / 8;
   bool isInteger = !p.typeA.isFloat();
   if (p.n != 8 || (lineBytes != 16 && lineBytes != 32) ||
       (p.m != 16 && (p.m != 8 || !isInteger || lineBytes != 16))) {
@@ -218,9 +267,11 @@ static Semantics decodeMma(Decoder &d) {
       isInteger ? p.m == 8 : p.k == 8 && p.typeA.exponentBits == 5;
   d.requireTarget(!isInteger && p.typeA.bits == 8 ? 89 : isOnTuring ? 75 : 80);
   std::vector<Row> results = d.defs(p.countRegisters(p.m, p.n, p.typeD));
-  std::vector<Row> a = d.uses(p.countRegisters(p.m, p.k, p.typeA));
+  std::vector<Row> a = d.uses(p.countRegisters(p.m, depthOfA, p.typeA));
   std::vector<Row> b = d.uses(p.countRegisters(p.k, p.n, p.typeB));
   std::vector<Row> c = d.uses(results.size());
+  if (isSparse)
+    p.takeMetadata(d);
   return [=](Warp &warp, LaneMask) {
     FactorA factorA;
     FactorB factorB;
@@ -261,8 +312,8 @@ void SharedOperand::read(Warp &warp, Accessor &accessor, Type type,
 
   int elementBytes = type.bits / 8, perPiece = pieceBytes / elementBytes;
   for (int line = 0; line < numLines; line += 8) {
-    for (int half = 0; half < 2; ++half) {
-      uint64_t core = start + findCoreMatrix((firstLine + line) / 8, half);
+    for (int alongK = 0; alongK < numPieces; ++alongK) {
+      uint64_t core = start + findCoreMatrix((firstLine + line) / 8, alongK);
       for (int i = 0; i < 8; ++i) {
         uint64_t address = (uint64_t(warp.block.rank) << sharedOffsetBits) +
                            swizzle(core + i * pitch, swizzleBytes);
@@ -275,7 +326,7 @@ void SharedOperand::read(Warp &warp, Accessor &accessor, Type type,
           warp.noteUndefinedRead(piece);
         for (int j = 0; j < perPiece; ++j)
           factor.set(line + (isTransposed ? j : i),
-                     half * perPiece + (isTransposed ? i : j),
+                     alongK * perPiece + (isTransposed ? i : j),
                      type.decode((piece + j * elementBytes).load(elementBytes)),
                      undefined >> j * elementBytes & lowBits(elementBytes));
       }
@@ -295,13 +346,15 @@ static void checkFence(Warp &warp, const std::vector<Row> &rows) {
 /// Each warp computes its 16 rows by itself, when it issues the instruction.
 static Semantics decodeWgmma(Decoder &d) {
   d.requireTarget(90, /*isSpecific=*/true);
+  bool isSparse = d.take("sp");
   expectFullWarp(d);
   d.instruction.role = Instruction::Role::Wgmma;
   d.instruction.tracksUndefined = true;
   Product p(d);
   bool isInteger = !p.typeA.isFloat();
   if (p.m != 64 || p.n < 8 || p.n > 256 ||
-      p.n % (isInteger && p.n > 32 ? 16 : 8) || p.k * p.typeA.bits != 256) {
+      p.n % (isInteger && p.n > 32 ? 16 : 8) ||
+      p.k * p.typeA.bits != (isSparse ? 512 : 256)) {
     d.require(false, "there is no such shape");
     return nullptr;
   }
@@ -313,6 +366,13 @@ static Semantics decodeWgmma(Decoder &d) {
   else
     a.descriptor = d.use();
   b.descriptor = d.use();
+  // The registers other than its sums that it goes on reading.
+  std::vector<Row> held = fragmentA;
+  if (isSparse) {
+    p.takeMetadata(d);
+    held.push_back(*p.metadata);
+    b.numPieces *= 2;
+  }
   Row keepsSum = d.use();
   for (int i = 0; i < 2 && !isInteger; ++i) {
     int64_t scale = d.constant();
@@ -328,7 +388,7 @@ static Semantics decodeWgmma(Decoder &d) {
     if (warp.index / 4 >= warp.launch.warpsPerBlock / 4)
       return warp.fail(fault::illegal, allLanes, "the warpgroup is incomplete");
     checkFence(warp, results);
-    checkFence(warp, fragmentA);
+    checkFence(warp, held);
     Knowledge knowledge = warp.ordering.release(allLanes);
     Accessor accessor(warp, Access::Async | Access::AsyncProxy);
     accessor.setWarp(knowledge, Track::Wgmma);
@@ -345,7 +405,7 @@ static Semantics decodeWgmma(Decoder &d) {
                  warp.test(keepsSum, allLanes) ? &results : nullptr, results);
     for (Row row : results)
       warp.rowHistory[row].wgmma = warp.ordering.getNow();
-    for (Row row : fragmentA)
+    for (Row row : held)
       warp.rowHistory[row].readByWgmma = warp.ordering.getNow();
   };
 }

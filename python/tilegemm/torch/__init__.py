@@ -3,12 +3,14 @@
 Importing it defines the custom ops, which an exported program needs before it is loaded.
 """
 
-from . import _kernel_ops, _ops  # noqa: F401
+from . import _kernel_ops, _ops, _special_ops  # noqa: F401
 from ._aten import disable, enable
 from ._layers import Linear, convert
+from ._packed_layers import PackedLinear, quantize
+from ._packed_layers import PackedStore as PackedStore
 from ._report import report
 
-__all__ = ["Linear", "convert", "disable", "enable", "report"]
+__all__ = ["Linear", "PackedLinear", "convert", "disable", "enable", "quantize", "report"]
 
 
 def __getattr__(name: str) -> type:

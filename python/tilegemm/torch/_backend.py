@@ -20,6 +20,14 @@ def name_dtype(dtype: Any) -> str | None:
     return str(dtype).removeprefix("torch.") if isinstance(dtype, torch.dtype) else None
 
 
+def from_numpy(array: Any) -> Any:
+    """A copy, also of the types that only ml_dtypes gives NumPy."""
+    if array.dtype.name not in DTYPES:
+        raise TypeError(f"PyTorch has no type for NumPy's {array.dtype}")
+    native = array.astype(array.dtype.newbyteorder("="), order="C")
+    return torch.from_numpy(native.view(f"int{8 * array.itemsize}")).view(DTYPES[array.dtype.name])
+
+
 def check_tensor(name: str, value: Any) -> None:
     if not isinstance(value, Tensor):
         raise TypeError(

@@ -103,7 +103,7 @@ def _call_redirected(forward: Callable[..., Any], *args: Any, **kwargs: Any) -> 
         return forward(*args, **kwargs)
 
 
-def _change_class(layer: Any, converted: type[Any]) -> None:
+def change_class(layer: Any, converted: type[Any]) -> None:
     """A wrapper of `forward` on the instance still holds the old class's method."""
     old = MethodType(type(layer).forward, layer)
     layer.__class__ = converted
@@ -130,5 +130,5 @@ def convert(model: Model) -> Model:
         classes[Conv1D.__bases__[0]] = Conv1D
     for module in model.modules():
         if type(module) in classes:
-            _change_class(module, classes[type(module)])
+            change_class(module, classes[type(module)])
     return model

@@ -165,12 +165,20 @@ def _count_flops(a: Any, *values: Any, out_shape: Any) -> Any:
     return 2 * a[-1] * math.prod(values[-1] if out_shape is None else out_shape)
 
 
+def count_flops_by(packet: Any, formula: Callable[..., Any]) -> None:
+    flop_counter.register_flop_formula(packet)(formula)
+    # A counter copies the formulas when it is made, and the first call under one imports this.
+    for mode in _get_current_dispatch_mode_stack():
+        if isinstance(counter := getattr(mode, "counter", None), flop_counter.FlopCounterMode):
+            counter.flop_registry = flop_counter.flop_registry | counter.flop_registry
+
+
 def _define(name: str, is_linear: bool, schema: str) -> Any:
     LIBRARY.define(name + schema, tags=(torch.Tag.pt2_compliant_tag,))
     packet = getattr(torch.ops.tilegemm, name)
     LIBRARY.impl(name, partial(_run, is_linear), "CompositeExplicitAutograd")
     torch.library.register_fake(packet.default, partial(_infer_result, is_linear), lib=LIBRARY)
-    flop_counter.register_flop_formula(packet)(_count_flops)
+    count_flops_by(packet, _count_flops)
     return packet.default
 
 
@@ -188,8 +196,3 @@ for _name, _is_linear in (("matmul", False), ("linear", True)):
 # As in PyTorch, autocast leaves a call with `out` alone.
 _op = _define("matmul_into", False, f"({SCHEMA}, Tensor(a!) out) -> ()")
 _add_rule(_op, "Autograd", _refuse_to_differentiate)
-
-# A counter copies the formulas when it is made, and the first call under one imports this module.
-for _mode in _get_current_dispatch_mode_stack():
-    if isinstance(_counter := getattr(_mode, "counter", None), flop_counter.FlopCounterMode):
-        _counter.flop_registry = flop_counter.flop_registry | _counter.flop_registry

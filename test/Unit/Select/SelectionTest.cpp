@@ -246,7 +246,7 @@ int countReadConflicts(const Config &config, const Problem &problem) {
   int conflicts = 0;
   for (int k = 0; k < config.tile[2]; k += plan.sliceDepth)
     for (int dim : {kRow, kCol}) {
-      const SharedTile &tile = plan.stage[dim];
+      const SharedTile &tile = plan.stage[dim != plan.dimOfA];
       conflicts +=
           countBankConflicts(planSharedAccesses(*plan.fragments[dim], tile,
                                                 Coord::along(dim, 0, k),
