@@ -192,9 +192,12 @@ int MmaOp::getDepth() {
   return describe(getA()).first[kCol];
 }
 
-int MmaOp::getFirstK() {
-  auto first = (*this)->getAttrOfType<IntegerAttr>(kFirstKAttrName);
-  return first ? first.getValue().getLimitedValue(kMaxSize) : 0;
+Coord MmaOp::getOrigin() {
+  auto get = [&](StringRef name) {
+    auto first = (*this)->getAttrOfType<IntegerAttr>(name);
+    return first ? int(first.getValue().getLimitedValue(kMaxSize)) : 0;
+  };
+  return {get(kFirstKAttrName), get(kFirstNAttrName)};
 }
 
 const MmaAtom *MmaOp::getAtom(const Gpu *gpu) {
@@ -255,9 +258,20 @@ static LogicalResult verifyShapes(MmaOp op) {
   bool isSlice = op->hasAttr(MmaOp::kFirstKAttrName);
   if (isSlice &&
       (op.getInstruction() != Instruction::Wgmma || !op.readsFragment() ||
-       op.getFirstK() % depth || op.getFirstK() > b[kRow] - depth))
+       op.getOrigin()[kRow] % depth || op.getOrigin()[kRow] > b[kRow] - depth))
     return op.emitOpError("takes 'first_k' only as a wgmma with a fragment, at "
                           "a multiple of its depth that lies within B");
+  if (op->hasAttr(MmaOp::kFirstNAttrName)) {
+    auto tile = dyn_cast<SharedType>(op.getB().getType());
+    int columns = op.getAccumulatorFragment().getShape()[kCol];
+    if (!tile || !tile.getLayout() || tile.getLayout()->contiguousDim != kRow ||
+        op.getOrigin()[kCol] % columns ||
+        op.getOrigin()[kCol] > b[kCol] - columns)
+      return op.emitOpError(
+          "takes 'first_n' only with a shared B whose K is "
+          "contiguous, at a multiple of its columns that lies within B");
+    b[kCol] = columns;
+  }
   bool isTileOfA = isa<SharedType>(op.getA().getType());
   if (depthOfA != (isTileOfA ? b[kRow] : depth) ||
       (!isSlice && depth != b[kRow]) ||

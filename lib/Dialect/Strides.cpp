@@ -2,6 +2,7 @@
 
 #include "tilegemm/Dialect/Strides.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "tilegemm/Dialect/Utils.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -36,14 +37,29 @@ Operand MatrixStrides::describe(int hoped) const {
   return {bytes, *contiguousDim, alignment, getAlignment(sizes[contiguous])};
 }
 
-/// Reading the element counts as one, and so does loading each input.
+/// About the instructions for two elements. What is done to the inputs alone is
+/// mostly shared by many, and to widen an integer takes none.
 static int countPrologueSteps(GemmOp gemm, unsigned factor) {
+  constexpr int toRead = 2, toDecode = 3;
   Block *body = gemm.getPrologue(factor);
   if (!body)
     return 0;
-  return body->getNumArguments() +
-         llvm::count_if(body->without_terminator(),
-                        [](Operation &op) { return op.getNumOperands() != 0; });
+  int steps = toRead;
+  DenseSet<Value> varying = {body->getArgument(0)};
+  for (Operation &op : body->without_terminator()) {
+    if (llvm::none_of(op.getOperands(),
+                      [&](Value value) { return varying.contains(value); }))
+      continue;
+    varying.insert_range(op.getResults());
+    Type from = op.getOperand(0).getType();
+    if (isa<arith::ExtFOp, arith::ScalingExtFOp>(op) &&
+        from.getIntOrFloatBitWidth() <= 8)
+      steps += toDecode;
+    else
+      steps += !isa<arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp,
+                    arith::BitcastOp>(op);
+  }
+  return steps;
 }
 
 ProductStrides::ProductStrides(GemmOp gemm)

@@ -13,7 +13,8 @@ LogicalResult mlir::tilegemm::verifyKnownAttributes(Operation *op) {
       GemmOp::kMapsAttrName,   GemmOp::kSizesAttrName,  GemmOp::kGroupAttrName,
       GemmOp::kPackedAttrName, GemmOp::kBlocksAttrName, GemmOp::kSparseAttrName,
       GemmOp::kRaggedAttrName};
-  constexpr StringRef ofMma[] = {MmaOp::kFirstKAttrName};
+  constexpr StringRef ofMma[] = {MmaOp::kFirstKAttrName,
+                                 MmaOp::kFirstNAttrName};
   ArrayRef<StringRef> own = isa<GemmOp>(op)  ? ArrayRef(ofGemm)
                             : isa<MmaOp>(op) ? ArrayRef(ofMma)
                                              : ArrayRef<StringRef>();

@@ -85,7 +85,7 @@ static void addEntriesToKernels(OpPassManager &pm,
   pm.addPass(createConvertLinalgPass());
   pm.addNestedPass<func::FuncOp>(createCSEPass());
   pm.addPass(createPreparePlainPass());
-  pm.addPass(createFoldConstantsPass());
+  pm.addPass(createFoldConstantsPass({options.arch, options.config}));
   pm.addPass(createBufferizeEntriesPass());
   pm.addPass(createConvertPlainToGPUPass());
   addKernelPasses(pm, options);

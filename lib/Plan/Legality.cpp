@@ -254,7 +254,8 @@ static Status checkResources(const Config &config, const TilePlan &plan) {
 
   // ptxas measures one instruction against the registers before setmaxnreg.
   constexpr int besideSums = 26, ofFragment = 4;
-  int forWgmma = config.tile[1] / config.warps[1] / 2 + besideSums +
+  int columns = plan.turn.value_or(plan.accumulator).getShape()[kCol];
+  int forWgmma = columns / config.warps[1] / 2 + besideSums +
                  (plan.fragments[kRow] ? ofFragment : 0);
   if (config.mma == MmaKind::Wgmma && forWgmma > budget.initial)
     return refuse("one wgmma needs ", forWgmma,

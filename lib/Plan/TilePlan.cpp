@@ -63,19 +63,16 @@ int tilegemm::getDepthGranule(const MmaAtom &atom, const Problem &problem) {
 }
 
 /// wgmma takes a whole k tile at once, unless threads must prepare registers
-/// for it. They then prepare one slice while it multiplies the one before.
+/// for it. They then prepare one half while it multiplies the other. With more
+/// slices in flight by turns, ptxas would serialise them.
 static int chooseSliceDepth(const Config &config, const MmaAtom &atom,
                             const Problem &problem) {
-  constexpr int mostInstructions = 4;
   int granule = getDepthGranule(atom, problem), depth = config.tile[2];
   if (!atom.readsShared())
     return granule;
-  if (!problem.isSparse() && !convertsInLoop(config, problem, kRow))
-    return depth;
-  int slice = std::max(granule, std::min(mostInstructions * atom.k, depth / 2));
-  while (depth % slice || slice % granule)
-    --slice;
-  return slice;
+  bool needsRegisters =
+      problem.isSparse() || convertsInLoop(config, problem, kRow);
+  return needsRegisters && depth % (2 * granule) == 0 ? depth / 2 : depth;
 }
 
 bool tilegemm::storesByWarpgroups(const Config &config,
@@ -151,6 +148,22 @@ bool tilegemm::promotesSums(const Config &config, const Problem &problem) {
           (problem.type->maxDepth || problem.numParts > 1));
 }
 
+static bool promotesInTurns(const Config &config, const Problem &problem) {
+  return config.mma == MmaKind::Wgmma && promotesSums(config, problem) &&
+         !problem.isSparse() && !convertsInLoop(config, problem, kRow);
+}
+
+int tilegemm::countTurns(const Config &config, const Problem &problem) {
+  // With more, the sums and their copy would not fit a thread's registers.
+  constexpr int mostSums = 88, halves = 16;
+  int sums = config.tile[kRow] * config.tile[kCol] /
+             (kWarpSize * config.getNumWarps());
+  bool canHalve = promotesInTurns(config, problem) && config.warps[kCol] == 1 &&
+                  config.tile[kCol] % halves == 0 && problem.numParts == 1 &&
+                  problem.type->needsContiguousK(config.mma);
+  return canHalve && sums > mostSums ? 2 : 1;
+}
+
 TilePlan tilegemm::planTiles(const Config &config, const Problem &problem) {
   TilePlan plan;
   plan.atom = problem.type->findAtom(config.mma, &config.getGpu());
@@ -161,6 +174,10 @@ TilePlan tilegemm::planTiles(const Config &config, const Problem &problem) {
   plan.dimOfA = getDim(config, 0);
   plan.accumulator = atom.getAccumulatorLayout(
       {config.tile[0], config.tile[1]}, {config.warps[0], config.warps[1]});
+  if (promotesInTurns(config, problem))
+    plan.turn = atom.getAccumulatorLayout(
+        {config.tile[kRow], config.tile[kCol] / countTurns(config, problem)},
+        {config.warps[0], config.warps[1]});
   plan.sliceDepth = chooseSliceDepth(config, atom, problem);
   if (!atom.readsShared() || convertsInLoop(config, problem, kRow))
     plan.fragments[kRow] = atom.getOperandLayout(
@@ -222,7 +239,9 @@ int TilePlan::estimateRegisters(const Config &config) const {
   // Addresses, counters and the epilogue's temporaries.
   constexpr int overhead = 32;
   int numB = numFactors - 1;
-  int registers = overhead + numB * (promotes ? 2 : 1) * countSumRegisters();
+  int registers = overhead + numB * countSumRegisters();
+  if (promotes)
+    registers += turn ? turn->getNumRegisters() : numB * countSumRegisters();
 
   for (int dim : {kRow, kCol}) {
     if (!fragments[dim])

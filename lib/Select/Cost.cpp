@@ -271,8 +271,10 @@ double Estimate::getQueueCycles() const {
 double Estimate::getPromotionCycles(bool isAlone) const {
   if (!promotesSums(config, problem))
     return 0;
-  return countSumRegisters() *
-         (isAlone ? costs.perPromotion : costs.perSharedPromotion);
+  if (!isAlone)
+    return countSumRegisters() * costs.perSharedPromotion;
+  return countSumRegisters() * costs.perPromotion +
+         shape.numB * countTurns(config, problem) * costs.perTurn;
 }
 
 /// Each warp that needs an element converts it for itself.
@@ -286,7 +288,16 @@ double Estimate::getPrologueCycles() const {
                   : shape.numB * problem.b.front().prologueSteps) *
              config.tile[dim] * config.warps[1 - dim];
   }
-  return steps * config.tile[2] * costs.perPrologueStep;
+  double cycles = steps * config.tile[2] * costs.perPrologueStep;
+  for (const SideOperand &side : problem.sides) {
+    if (side.isOfPrologue && containsFactor(config.pad, side.factor))
+      continue;
+    int dim = getDim(config, side.factor);
+    cycles += costs.perSideRow * config.tile[dim] * config.warps[1 - dim] *
+                  std::max(1, config.tile[2] / side.group) +
+              (config.sideTiles ? 0 : costs.perGlobalSide);
+  }
+  return cycles;
 }
 
 double Estimate::getEpilogueCycles() const {
@@ -301,7 +312,8 @@ double Estimate::getEpilogueCycles() const {
   double stores = (effort * config.tile[kRow] * rowBytes / costs.storeRate +
                    costs.perEpilogue) *
                       getStoreScatter() +
-                  inputs * costs.perInput;
+                  inputs * costs.perInput +
+                  (problem.ragged == Ragged::M ? costs.perGroupedTile : 0);
   if (config.epilogue != EpilogueMode::Shared)
     return stores;
   double pieces = double(config.tile[kRow]) /
@@ -319,15 +331,19 @@ double Estimate::getCyclesWithTma(double epilogue) const {
     math *= costs.oddColumns;
   if (config.getNumWarps() > 2 * kWarpsPerWarpgroup)
     math *= costs.threeWarpgroups;
-  // A warpgroup converts and multiplies in turn. Two overlap, and fill the
-  // ALUs.
-  double prologue = getPrologueCycles();
-  double inTurn = prologue > 0 ? (prologue + math) / (isAlone ? 1 : 2) : 0;
   double steps = countBusiestTiles() * shape.kTiles;
-  double consumer = softMax({spend(getMathUnits(), math, steps),
-                             spend(kShared, getSharedCycles(), steps),
-                             spend(kPrologue, inTurn, steps)}) +
-                    getPromotionCycles(isAlone) + costs.perKTile;
+  double multiplying = softMax({spend(getMathUnits(), math, steps),
+                                spend(kShared, getSharedCycles(), steps)});
+  double consumer =
+      std::hypot(multiplying, spend(kPrologue, getPrologueCycles(), steps)) +
+      getPromotionCycles(isAlone) + costs.perKTile;
+  if (problem.isSparse() || convertsInLoop(config, problem, kRow))
+    consumer += isAlone ? costs.perLoneSlices : costs.perSlices;
+  // A warpgroup multiplies and promotes in turn, whatever the others do.
+  if (promotesSums(config, problem) && !isAlone)
+    consumer =
+        softMax({consumer, math * kWarpsPerWarpgroup / config.getNumWarps() +
+                               getPromotionCycles(/*isAlone=*/true)});
   double producer = costs.perFill +
                     (config.getNumSharers() > 1 ? costs.perClusterFill : 0) +
                     costs.perBox * (loads[kRow].boxes + loads[kCol].boxes);
@@ -432,7 +448,8 @@ double Estimate::getPowerCycles() const {
 
   double energy =
       (config.mma == MmaKind::Wgmma ? costs.mathEnergy : costs.mmaSyncEnergy) *
-          macs / macsPerCycle +
+          (problem.isSparse() ? costs.sparseEnergy : 1) * macs / macsPerCycle +
+      costs.prologueEnergy * kTilesPerSM * getPrologueCycles() +
       costs.sharedEnergy * kTilesPerSM * getSharedCycles() +
       costs.loadEnergy * loaded / costs.portRate +
       costs.memoryEnergy * memoryCycles +
@@ -446,6 +463,8 @@ double Estimate::getStartCycles() const {
   double cycles = costs.perKernel + costs.firstStages * getPortCycles() +
                   costs.perWarp * config.getNumWarps() +
                   (config.pingpong ? costs.perPingPong : 0);
+  if (problem.ragged == Ragged::M)
+    cycles += costs.perHelper;
   if (config.getClusterSize() > 1)
     cycles +=
         costs.perCluster + costs.perClusterBlock * config.getClusterSize();

@@ -4,17 +4,17 @@
 
 using namespace tilegemm;
 
-constexpr CostTable kH200 = {
+constexpr CostTable kH100 = {
 #define CONSTANT(name, value, meaning) value,
-#include "tilegemm/Select/Costs/H200.def"
+#include "tilegemm/Select/Costs/H100.def"
 #undef CONSTANT
 };
 
-/// For a card that has not been measured: the H200's constants, with the shares
+/// For a card that has not been measured: the H100's constants, with the shares
 /// of its rates that data sheets give, for each cycle and for math each SM.
-static constexpr CostTable scaleH200(double memory, double tensorCores,
+static constexpr CostTable scaleH100(double memory, double tensorCores,
                                      double ffma) {
-  CostTable costs = kH200;
+  CostTable costs = kH100;
   costs.memoryRate *= memory;
   costs.mmaSyncRate *= tensorCores;
   costs.ffmaRate *= ffma;
@@ -27,13 +27,13 @@ static constexpr CostTable scaleH200(double memory, double tensorCores,
 /// the RTX cards stand for their workstation forms too, which have twice
 /// theirs.
 constexpr CostTable kTables[] = {
-    scaleH200(0.08, 0.4, 0.5), // T4
-    scaleH200(0.45, 0.8, 0.5), // A100
-    scaleH200(0.23, 0.4, 1),   // RTX 3090
-    scaleH200(0.17, 0.4, 1),   // RTX 4090
-    kH200,                     // and the H100
-    scaleH200(1.7, 1, 1),      // B200
-    scaleH200(0.31, 0.4, 1),   // RTX 5090
+    scaleH100(0.11, 0.4, 0.5), // T4
+    scaleH100(0.64, 0.8, 0.5), // A100
+    scaleH100(0.33, 0.4, 1),   // RTX 3090
+    scaleH100(0.24, 0.4, 1),   // RTX 4090
+    kH100,                     // and the H200
+    scaleH100(2.4, 1, 1),      // B200
+    scaleH100(0.44, 0.4, 1),   // RTX 5090
 };
 
 const CostTable &tilegemm::getCostTable(Arch arch) {

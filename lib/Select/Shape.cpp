@@ -18,13 +18,15 @@ static double countUsableSMs(const Config &config) {
   return std::max(1.0, std::floor(config.getNumSMs() * of132 / 132));
 }
 
-/// The mean number of tiles for a group whose size is `share` of a tile on
-/// average. Routers are taken to give sizes from half to 1.5 times that.
-static double countTilesOfGroup(double share) {
+/// The mean number of tiles for a group of `mean` rows. Their sizes are taken
+/// to vary by chance, and by a tenth more.
+static double countTilesOfGroup(double mean, int height) {
   constexpr int numSamples = 16;
+  double spread = std::min(mean, std::sqrt(3 * (mean + mean * mean / 100)));
   double total = 0;
   for (int i = 0; i < numSamples; ++i)
-    total += std::ceil(share * (0.5 + (i + 0.5) / numSamples));
+    total +=
+        std::ceil((mean + spread * ((2 * i + 1.0) / numSamples - 1)) / height);
   return total / numSamples;
 }
 
@@ -52,8 +54,9 @@ Shape::Shape(const Config &config, const Problem &problem)
     total = std::max(1.0, total / batch);
   }
   auto countTiles = [&](int dim, double size) {
-    double share = size / (config.tile[dim] * config.cluster[dim]);
-    return dim == raggedDim ? countTilesOfGroup(share) : std::ceil(share);
+    int height = config.tile[dim] * config.cluster[dim];
+    return dim == raggedDim ? countTilesOfGroup(size, height)
+                            : std::ceil(size / height);
   };
   rows = countTiles(kRow, m);
   cols = countTiles(kCol, n);

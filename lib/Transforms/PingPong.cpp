@@ -171,8 +171,13 @@ static LogicalResult checkEitherGroupCanRun(Region &consumers) {
 LogicalResult mlir::tilegemm::alternateTiles(Region &consumers) {
   // Everything outside the loop over tiles would be done twice.
   auto effects = llvm::filter_to_vector(
-      llvm::make_pointer_range(consumers.front()),
-      [](Operation *op) { return !isMemoryEffectFree(op); });
+      llvm::make_pointer_range(consumers.front()), [&](Operation *op) {
+        auto load = dyn_cast<memref::LoadOp>(op);
+        return load ? !findWrites(op->getParentOfType<gpu::GPUFuncOp>(),
+                                  load.getMemRef())
+                           .empty()
+                    : !isMemoryEffectFree(op);
+      });
   auto outer =
       effects.size() == 1 ? dyn_cast<scf::ForOp>(effects.front()) : nullptr;
   if (std::optional<KLoop> inner = outer ? findKLoop(outer) : std::nullopt) {

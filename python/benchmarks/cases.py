@@ -18,7 +18,21 @@ ELEMENT_BYTES = {
     "bf16x6": 4,
     "e4m3": 1,
     "i8": 1,
+    "fp8_block": 1,
 }
+# Packed weights for bf16 activations: the format, and about the bytes of an element.
+WEIGHTS = {
+    "int4": ("int4", 0.52),
+    "mxfp4": ("mxfp4", 0.53),
+    "nvfp4": ("nvfp4", 0.56),
+    "int8w": ("int8", 1.0),
+    "fp8w": ("fp8", 1.0),
+    "fp8_linear": ("fp8_block", 1.0),
+    "2of4": ("2:4", 1.125),
+}
+ELEMENT_BYTES |= dict.fromkeys(WEIGHTS, 2)
+# With these, the batch counts groups, and M or K is their total.
+RAGGED_LAYOUTS = ("ragged_m", "ragged_k")
 # As PyTorch spells them.
 DTYPE_NAMES = {
     "bf16": "bfloat16",
@@ -66,14 +80,23 @@ class Case:
 
     @property
     def flops(self) -> int:
-        return 2 * self.products * self.batch * self.m * self.n * self.k
+        batch = 1 if self.layout in RAGGED_LAYOUTS else self.batch
+        return 2 * self.products * batch * self.m * self.n * self.k
+
+    @property
+    def is_special(self) -> bool:
+        return self.type in (*WEIGHTS, "fp8_block") or self.layout in RAGGED_LAYOUTS
 
     @property
     def input_bytes(self) -> int:
-        return self.batch * (self.m + self.products * self.n) * self.k * ELEMENT_BYTES[self.type]
+        of_a = self.m * ELEMENT_BYTES[self.type] * (1 if self.is_special else self.batch)
+        of_b = WEIGHTS.get(self.type, ("", ELEMENT_BYTES[self.type]))[1] * self.products * self.n
+        return int((of_a + of_b * (1 if self.layout == "ragged_k" else self.batch)) * self.k)
 
     @property
     def result_type(self) -> str:
+        if self.type in (*WEIGHTS, "fp8_block"):
+            return "bf16"
         return {"e4m3": "bf16", "i8": "i32", "tf32": "f32", "bf16x6": "f32"}.get(
             self.type, self.type
         )
@@ -116,13 +139,25 @@ def parse_case(text: str) -> Case:
     for word in words:
         if word in ELEMENT_BYTES:
             case = replace(case, type=word)
-        elif word in LAYOUTS:
+        elif word in (*LAYOUTS, *RAGGED_LAYOUTS):
             case = replace(case, layout=word)
         elif word in EPILOGUES:
             case = replace(case, epilogue=word)
         else:
-            known = ", ".join([*ELEMENT_BYTES, *LAYOUTS, *EPILOGUES])
+            known = ", ".join([*ELEMENT_BYTES, *LAYOUTS, *RAGGED_LAYOUTS, *EPILOGUES])
             raise argparse.ArgumentTypeError(f"'{word}' is none of {known}")
+    layouts = (
+        ("ragged_m", *(("ragged_k",) if case.type == "bf16" else ())) if batch > 1 else ("nt",)
+    )
+    if case.is_special and (
+        case.epilogue != "none"
+        or case.layout not in layouts
+        or case.type not in (*WEIGHTS, "bf16" if batch > 1 else "fp8_block")
+    ):
+        raise argparse.ArgumentTypeError(
+            "packed weights and fp8_block take the layout nt and no epilogue; groups take a batch, "
+            "and bf16 or with ragged_m a packed weight"
+        )
     if batch > 1 and case.epilogue != "none":
         raise argparse.ArgumentTypeError("a case with an epilogue cannot have a batch")
     if case.epilogue == "swiglu" and (case.layout != "nt" or case.type not in ("f16", "bf16")):
@@ -157,7 +192,7 @@ def parse_cases(text: str) -> list[Case]:
         return _parse_drawn(text)
     suite = read_suite()
     if text == "fixed":
-        return suite
+        return [case for case in suite if not case.is_special]
     if text[:1].isdigit():
         case = parse_case(text)
         return [next((known for known in suite if known.name == case.name), case)]
@@ -175,7 +210,7 @@ def add_cases_argument(parser: argparse.ArgumentParser, default: str) -> None:
         default=[parse_cases(text) for text in default.split()],
         metavar="CASE",
         help="models[:COUNT[:SEED]] or random[:COUNT[:SEED]] for drawn shapes, a class of "
-        "suite.csv, fixed for all of those, or [BATCHx]MxNxK[:TYPE][:LAYOUT][:EPILOGUE], "
+        "suite.csv, fixed for its dense classes, or [BATCHx]MxNxK[:TYPE][:LAYOUT][:EPILOGUE], "
         f"where bf16 and nt are the defaults (default: {default})",
     )
 

@@ -15,7 +15,7 @@ from .options import add_timing_arguments, get_limit_seconds, make_job, positive
 
 CSV_COLUMNS = [
     *(field.name for field in fields(Case)),
-    *("request", "rank", "config", "ms", "microseconds", "cublas_microseconds", "note"),
+    *("gpu", "request", "rank", "config", "ms", "microseconds", "cublas_microseconds", "note"),
 ]
 
 Row = dict[str, Any]

@@ -13,7 +13,7 @@ import torch
 import tilegemm
 from tilegemm.torch._timing import Stopwatch, race
 
-from . import baselines, triton_variants
+from . import baselines, special, triton_variants
 from .cases import Case
 from .foreign import ForeignKernel
 from .isolation import describe
@@ -32,6 +32,14 @@ def is_gpu_healthy() -> bool:
     return True
 
 
+def _draw_workload(case: Case) -> tuple[Workload, Mapping[str, Call]]:
+    """With the calls of PyTorch's own libraries."""
+    if not case.is_special:
+        return Workload.draw(case), baselines.get_cublas_calls(case)
+    workload = special.make_workload(case)
+    return workload, special.get_library_calls(workload)
+
+
 class GpuJob:
     def __init__(self, options: Namespace, cases: list[Case], with_triton: bool) -> None:
         if not torch.cuda.is_available():
@@ -44,7 +52,7 @@ class GpuJob:
         for case in cases:
             if baselines.needs_elementwise_kernel(case):
                 variants.append(triton_variants.elementwise_variant(case))
-            if with_triton:
+            if with_triton and not case.is_special:
                 variants += triton_variants.product_variants(case, capability)
         triton_variants.compile_ahead(variants, capability)
         self._foreign = None if options.back_to_back else ForeignKernel()
@@ -80,16 +88,23 @@ class GpuJob:
         return next(iter(entrants.items()), None)
 
     def compete(
-        self, case: Case, calls: dict[str, dict[str, Call]], notes: list[str], cublas_twice: bool
+        self, case: Case, others: Mapping[str, Mapping[str, Call]], notes: list[str], is_suite: bool
     ) -> dict[str, Any]:
         """Times the best variant of each contender."""
-        workload = Workload(case)
+        workload, library = _draw_workload(case)
+        calls = {"cublas": library, **others}
         entrants, variants = {}, {}
         for contender, named in calls.items():
             if winner := self.choose(named, workload, notes):
                 variants[contender], entrants[contender] = winner
         failed = [contender for contender in calls if contender not in entrants]
-        if cublas_twice and "cublas" in entrants:
+        if (
+            is_suite
+            and "humming" in self.options.contenders
+            and (entry := special.enter_humming(workload))
+        ):
+            entrants["humming"] = self.enter(*entry)
+        if is_suite and "cublas" in entrants:
             entrants["cublas_again"] = self.enter(workload, calls["cublas"][variants["cublas"]])
         return {
             "gpu": self.gpu,
@@ -113,7 +128,7 @@ class SuiteJob(GpuJob):
     def run(self, case: Case) -> dict[str, Any]:
         options = self.options
         notes: list[str] = []
-        calls = {"cublas": baselines.get_cublas_calls(case)}
+        calls = {}
         if "tilegemm" in options.contenders:
             entry = Entry(case, options.config)
             try:
@@ -122,10 +137,10 @@ class SuiteJob(GpuJob):
                 return {"unsupported": describe(error)}
             calls["tilegemm"] = {config: entry.make_call()}
             notes += entry.assemble().splitlines()
-        if "triton" in options.contenders:
+        if "triton" in options.contenders and not case.is_special:
             calls["triton"] = baselines.get_triton_calls(case)
 
-        return self.compete(case, calls, notes, cublas_twice=True)
+        return self.compete(case, calls, notes, is_suite=True)
 
 
 class RaceJob(GpuJob):
@@ -144,10 +159,10 @@ class RaceJob(GpuJob):
 
     def run(self, item: tuple[Case, dict[str, list[str]]]) -> dict[str, Any]:
         case, contenders = item
-        calls = {"cublas": baselines.get_cublas_calls(case)}
+        calls = {}
         for name, configs in contenders.items():
             calls[name] = {config: Entry(case, config).make_call() for config in configs}
-        return self.compete(case, calls, [], cublas_twice=False)
+        return self.compete(case, calls, [], is_suite=False)
 
 
 @cache
@@ -168,9 +183,9 @@ class ConfigsJob(GpuJob):
         return configs[rank] if rank < len(configs) else None
 
     def _start_case(self, case: Case) -> None:
-        self._workload = Workload(case)
+        self._workload, library = _draw_workload(case)
         notes: list[str] = []
-        winner = self.choose(baselines.get_cublas_calls(case), self._workload, notes)
+        winner = self.choose(library, self._workload, notes)
         if winner is None:
             raise RuntimeError(f"cuBLAS failed: {'; '.join(notes)}")
         self._baseline = winner[1]
@@ -196,7 +211,7 @@ class ConfigsJob(GpuJob):
             self._baseline_times.append(self._time(self._baseline))
         self._timed.add(config)
 
-        row: dict[str, Any] = {"config": config}
+        row: dict[str, Any] = {"config": config, "gpu": self.gpu}
         try:
             entry = Entry(case, config)
             row["note"] = " ".join(entry.assemble().split())

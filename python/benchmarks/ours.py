@@ -1,11 +1,13 @@
 """tilegemm as a contender."""
 
+from functools import partial
 from typing import Any
 
 import tilegemm
 from tilegemm._program import Artifact, Program
-from tilegemm._request import Request
+from tilegemm._request import Planner, Request
 
+from . import special
 from .cases import ACTIVATIONS, SCALES, Case
 from .workload import Call, Operands, allocate
 
@@ -54,8 +56,10 @@ class Entry:
 
     def __init__(self, case: Case, config: str | None) -> None:
         self._case, self._config = case, config
-        self._request = None
-        if case.epilogue != "swiglu":
+        self._request: Planner | None = None
+        if case.is_special:
+            self._request = special.make_request(case, config)
+        elif case.epilogue != "swiglu":
             operands = allocate(case)
             self._request = Request(operands.a, operands.b, **_get_options(case, operands, config))
 
@@ -77,6 +81,8 @@ class Entry:
 
     def make_call(self) -> Call:
         case, config = self._case, self._config
+        if case.is_special:
+            return partial(special.call_ours, case, config)
         if self._request:
             return lambda x: tilegemm.matmul(x.a, x.b, **_get_options(case, x, config))
         kernel = _compile_swiglu(case, config)

@@ -14,10 +14,10 @@ from .cases import Case, add_cases_argument, chosen_cases
 from .isolation import Failure, run_isolated
 from .options import add_timing_arguments, get_limit_seconds, make_job
 
-CONTENDERS = ("tilegemm", "triton")
+CONTENDERS = ("tilegemm", "triton", "humming")
 # As speeds relative to cuBLAS. Its second entry shows the noise.
 COLUMNS = (*CONTENDERS, "cublas_again")
-HEADER = f"{'class':<15}{'case':<38}{'cuBLAS us':>10}{'TFLOP/s':>9}" + "".join(
+HEADER = f"{'class':<15}{'case':<40}{'cuBLAS us':>10}{'TFLOP/s':>9}" + "".join(
     f"{column:>13}" for column in COLUMNS
 )
 
@@ -27,7 +27,9 @@ Result = dict[str, Any]
 def parse_contenders(text: str) -> list[str]:
     names = [name for name in text.split(",") if name != "cublas"]
     if unknown := [name for name in names if name not in CONTENDERS]:
-        raise argparse.ArgumentTypeError(f"'{unknown[0]}' is none of cublas, tilegemm, triton")
+        raise argparse.ArgumentTypeError(
+            f"'{unknown[0]}' is none of cublas, {', '.join(CONTENDERS)}"
+        )
     return names
 
 
@@ -39,7 +41,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--contenders",
         type=parse_contenders,
-        default=",".join(CONTENDERS),
+        default="tilegemm,triton",
         help="who runs beside cuBLAS (default: %(default)s)",
     )
     parser.add_argument("--config", help="settings to force on tilegemm")
@@ -59,7 +61,7 @@ def format_speeds(speeds: list[float | None]) -> str:
 
 
 def format_row(case: Case, result: Result) -> str:
-    start = f"{case.kind:<15}{case.name:<38}"
+    start = f"{case.kind:<15}{case.name:<40}"
     if "unsupported" in result:
         return f"{start}not supported: {result['unsupported']}"
     if "error" in result:
@@ -83,7 +85,7 @@ def format_table(results: dict[Case, Result]) -> str:
         for column in COLUMNS:
             speeds = [speed for result in members if (speed := get_speed(result, column))]
             means.append(statistics.geometric_mean(speeds) if len(speeds) == len(members) else None)
-        lines.append(f"{kind:<15}{f'geometric mean of {len(members)}':<57}{format_speeds(means)}")
+        lines.append(f"{kind:<15}{f'geometric mean of {len(members)}':<59}{format_speeds(means)}")
     return "\n".join(lines)
 
 

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 
@@ -35,6 +36,8 @@ class Operands:
     scale_a: torch.Tensor
     scale_b: torch.Tensor
     out: torch.Tensor
+    # The ends of groups, and each contender's own form of a weight.
+    extra: dict[str, Any] = field(default_factory=dict)
 
 
 Call = Callable[[Operands], torch.Tensor]
@@ -89,29 +92,36 @@ def compute_reference(case: Case, operands: Operands) -> torch.Tensor:
     return result
 
 
+@dataclass(frozen=True)
 class Workload:
     """Sets of operands whose inputs together exceed the L2 many times."""
 
-    def __init__(self, case: Case) -> None:
+    case: Case
+    sets: list[Operands]
+    # The last set's result.
+    expected: torch.Tensor
+    tolerance: float
+
+    @staticmethod
+    def draw(case: Case) -> "Workload":
         torch.cuda.empty_cache()  # The pools of earlier graphs are not reused.
         torch.manual_seed(0)
-        self.case = case
-        self.sets = [randomize(case, allocate(case)) for _ in range(count_sets(case.input_bytes))]
-        self._expected = compute_reference(case, self.sets[-1])
-        typical = math.sqrt(self._expected.square().mean().item())
-        self._allowed = (self._expected.abs() + typical) * TOLERANCES[case.type]
+        sets = [randomize(case, allocate(case)) for _ in range(count_sets(case.input_bytes))]
+        return Workload(case, sets, compute_reference(case, sets[-1]), TOLERANCES[case.type])
 
     def _check(self, result: torch.Tensor) -> None:
         """`result` is that of the last set."""
-        if result.shape != self._expected.shape or result.dtype != self.sets[-1].out.dtype:
+        if result.shape != self.expected.shape or result.dtype != self.sets[-1].out.dtype:
             raise WrongResultError(f"the result is {result.dtype} of {tuple(result.shape)}")
-        right = (result - self._expected).abs() <= self._allowed  # False for NaN.
+        typical = math.sqrt(self.expected.square().mean().item())
+        allowed = (self.expected.abs() + typical) * self.tolerance
+        right = (result - self.expected).abs() <= allowed  # False for NaN.
         if not right.all().item():
             wrong = (~right).nonzero()
             first = tuple(wrong[0].tolist())
             raise WrongResultError(
                 f"{len(wrong)} of {right.numel()} elements are wrong; the first, at {first}, "
-                f"is {result[first].item():g} and not {self._expected[first].item():g}"
+                f"is {result[first].item():g} and not {self.expected[first].item():g}"
             )
 
     def enter(self, call: Call) -> Stopwatch:

@@ -17,7 +17,17 @@ if TYPE_CHECKING:
     from .torch._rounding import quantize as quantize
     from .torch._weights import PackedWeight as PackedWeight
 
-__all__ = ["Error", "Kernel", "Simulator", "compile", "grouped_matmul", "linear", "matmul", "tune", "use_tuning"]
+__all__ = [
+    "Error",
+    "Kernel",
+    "Simulator",
+    "compile",
+    "grouped_matmul",
+    "linear",
+    "matmul",
+    "tune",
+    "use_tuning",
+]
 
 # These import PyTorch, so they wait until they are named.
 _MODULES = {"PackedWeight": ".torch._weights", "quantize": ".torch._rounding"}

@@ -93,7 +93,7 @@ def _spell_type(product: Product, name: str, matrix: View | None) -> str:
 
 def _write_gate(gate: Gate, activation: str, g: str, u: str) -> list[str]:
     """It gives %y."""
-    lines = []
+    lines: list[str] = []
 
     def apply(op: str, value: str, number: float) -> str:
         name = f"%gate{len(lines)}"

@@ -146,7 +146,7 @@ class SpecialRequest(Planner):
         a, bias = self._a, self._views.get("bias")
         if packing:
             check_dtype("input", a.dtype, HALVES)
-        given = {name: self._operands.get(name) for name in ("bias", "out")}
+        given: dict[str, Any] = {name: self._operands.get(name) for name in ("bias", "out")}
         arguments = Arguments(
             a, self._b, **given, activation=activation, out_dtype=out_dtype, config=config
         )
@@ -174,7 +174,9 @@ class SpecialRequest(Planner):
     def _add_blocks(self, blocks: tuple[int, int, int], of_a: View, of_b: View) -> None:
         check_dtype("with scales for blocks, a", self._a.dtype, (*FP8, *HALVES))
         (m, k), (*groups, _, n) = self._a.shape, self._b.shape
-        rows, columns, depth = (-(-size // block) for size, block in zip((m, n, k), blocks, strict=True))
+        rows, columns, depth = (
+            -(-size // block) for size, block in zip((m, n, k), blocks, strict=True)
+        )
         for name, view, shape in (
             ("scale_a", of_a, (rows, depth)),
             ("scale_b", of_b, (*groups, depth, columns)),
@@ -203,7 +205,9 @@ class SpecialRequest(Planner):
         for name in PROLOGUE_INPUTS:
             if side := self._views.get(name):
                 is_whole = not packing.group or name in ("multiplier", "divisor")
-                self._sides[name] = side.resize(-1, packing.rows).resize(-2, num_groups, not is_whole)
+                self._sides[name] = side.resize(-1, packing.rows).resize(
+                    -2, num_groups, not is_whole
+                )
         self._form = self._form._replace(codes=FORMATS[packing.format].codes, group=packing.group)
 
     def _halve(self, inputs: dict[str, View | None]) -> dict[str, View | None]:
@@ -215,7 +219,10 @@ class SpecialRequest(Planner):
             offset = view.strides[-1] * view.element.size * (1 if step == 2 else count)
             self.sources[name + "1"] = (self.sources[name][0], offset)
             first = view.resize(-1, count, step)
-            return {name: first, name + "1": first._replace(phase=(view.phase + offset) % VECTOR_BYTES)}
+            return {
+                name: first,
+                name + "1": first._replace(phase=(view.phase + offset) % VECTOR_BYTES),
+            }
 
         both = halve("b", self._b)
         self._b, sides = both["b"], {"b1": settle_strides(both["b1"])}

@@ -32,6 +32,7 @@ static double dot(const Vector &x, const Vector &y) {
 }
 
 static Vector predict(const Case &each, CostTable costs) {
+  costs.memoryRate *= each.memoryShare;
   if (!each.isSustained)
     costs.powerLimit *= kBriefPower;
   Vector cycles;

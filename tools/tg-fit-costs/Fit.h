@@ -15,7 +15,7 @@ struct Constant {
 
 constexpr Constant kConstants[] = {
 #define CONSTANT(name, value, meaning) {#name, meaning, &CostTable::name},
-#include "tilegemm/Select/Costs/H200.def"
+#include "tilegemm/Select/Costs/H100.def"
 #undef CONSTANT
 };
 

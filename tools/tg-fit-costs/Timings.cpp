@@ -15,6 +15,8 @@ using namespace tilegemm;
 using namespace tilegemm::tools;
 
 constexpr double kSustainedMs = 10;
+/// An H200 is an H100 with faster memory, so its times serve the same table.
+constexpr double kH200Memory = 4.8 / 3.35;
 
 using Row = std::map<std::string, std::string>;
 
@@ -32,6 +34,38 @@ static Operand describePacked(int bytes, int contiguousDim, int64_t length) {
   return {bytes, contiguousDim, alignment, alignment};
 }
 
+namespace {
+/// What the benchmarks' packed weights are to a kernel.
+struct Weight {
+  std::string_view name;
+  int perWord, prologueSteps, group;
+  std::vector<int> sideBytes;
+};
+} // namespace
+
+static void describeWeight(std::string_view name, Problem &problem) {
+  const Weight weights[] = {
+      {"int4", 8, 6, 128, {2, 1}}, {"mxfp4", 8, 7, 32, {1}},
+      {"nvfp4", 8, 7, 16, {1}},    {"int8w", 4, 6, 1, {}},
+      {"fp8w", 4, 7, 1, {}},       {"2of4", 2, 0, kSparseDepth, {4}}};
+  for (const Weight &weight : weights) {
+    if (weight.name != name)
+      continue;
+    Operand &b = problem.b.front();
+    b.group = weight.perWord;
+    b.prologueSteps = weight.prologueSteps;
+    b.elementBytes = b.isPacked() ? kRegisterBytes : b.elementBytes;
+    for (int bytes : weight.sideBytes) {
+      problem.sides.push_back({{bytes}, /*factor=*/1, b.isPacked()});
+      problem.sides.back().group = weight.group;
+    }
+  }
+  if (name != "fp8_block" && name != "fp8_linear")
+    return;
+  problem.sides.push_back({describePacked(4, kRow, problem.m), 0, false});
+  problem.scaleDepth = problem.sides.back().group = 128;
+}
+
 /// The columns are those of python/benchmarks/cases.py.
 static Result<Problem> readProblem(Row &row) {
   Problem problem;
@@ -43,13 +77,21 @@ static Result<Problem> readProblem(Row &row) {
       return Status::failure("expected a size in the column '" +
                              std::string(column) + "'");
   }
-  const std::string &name = row["type"], &layout = row["layout"],
-                    &epilogue = row["epilogue"];
+  const std::string &name = row["type"], &epilogue = row["epilogue"];
+  std::string layout = row["layout"];
   bool isF32 = name == "tf32" || name == "bf16x6";
-  const InputType *type = InputType::find(isF32            ? "f32"
-                                          : name == "e4m3" ? "fp8"
-                                                           : name);
-  if (!type || layout.size() != 2)
+  bool isFp8 = name == "e4m3" || name.rfind("fp8_", 0) == 0;
+  bool isWeight = !isF32 && !isFp8 && !InputType::find(name);
+  const InputType *type = InputType::find(isF32      ? "f32"
+                                          : isFp8    ? "fp8"
+                                          : isWeight ? "bf16"
+                                                     : name);
+  problem.ragged = layout == "ragged_m"   ? Ragged::M
+                   : layout == "ragged_k" ? Ragged::K
+                                          : Ragged::None;
+  if (problem.ragged != Ragged::None)
+    layout = problem.ragged == Ragged::M ? "nt" : "tn";
+  if (layout.size() != 2)
     return Status::failure("expected a type and a layout, such as bf16 and nt");
 
   problem.type = type;
@@ -68,6 +110,9 @@ static Result<Problem> readProblem(Row &row) {
   if (epilogue == "row_scale")
     problem.inputs = {describePacked(4, kRow, problem.m),
                       describePacked(4, kCol, problem.n)};
+  describeWeight(name, problem);
+  if (isWeight && problem.b.front().group == 1)
+    return Status::failure("expected a type and a layout, such as bf16 and nt");
   return problem;
 }
 
@@ -85,10 +130,13 @@ static Status addRow(Row &row, std::vector<Case> &cases) {
   std::string name = row["batch"] + "x" + row["m"] + "x" + row["n"] + "x" +
                      row["k"] + ":" + row["type"] + ":" + row["layout"] + ":" +
                      row["epilogue"] + " " + getName(config->mma);
+  bool isH200 = row["gpu"].find("H200") != std::string::npos;
+  name += isH200 ? " on an H200" : "";
   if (cases.empty() || cases.back().name != name)
     cases.push_back({name,
                      *problem,
                      std::strtod(row["ms"].c_str(), nullptr) >= kSustainedMs,
+                     isH200 ? kH200Memory : 1,
                      {}});
   cases.back().timings.push_back({*config, time * kCyclesPerMicrosecond});
   return Status::success();

@@ -19,6 +19,8 @@ struct Case {
   Problem problem;
   /// Whether the turns were long enough for the power limit to take hold.
   bool isSustained;
+  /// The rate of the card's memory, as a share of the table's.
+  double memoryShare;
   std::vector<Timing> timings;
 };
 

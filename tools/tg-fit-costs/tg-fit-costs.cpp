@@ -16,7 +16,7 @@ constexpr const char *kUsage = R"(usage: tg-fit-costs TIMES.csv [-o TABLE.def]
 
 Fits the cost model's constants to the times that python -m benchmarks.configs
 --csv has saved, starting from those of the configs' target. It writes a table
-like include/tilegemm/Select/Costs/H200.def.
+like include/tilegemm/Select/Costs/H100.def.
 )";
 
 static void report(const char *when, const std::vector<Case> &cases,

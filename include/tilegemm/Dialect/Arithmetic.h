@@ -98,9 +98,9 @@ private:
 /// A PTX instruction that only computes, so it may be moved or dropped.
 inline Value buildPurePtx(ImplicitLocOpBuilder &builder, Type result,
                           StringRef text, StringRef constraints,
-                          Value operand) {
+                          ValueRange operands) {
   return LLVM::InlineAsmOp::create(
-             builder, result, operand, text, constraints,
+             builder, result, operands, text, constraints,
              /*has_side_effects=*/false, /*is_align_stack=*/false,
              LLVM::TailCallKind::None, /*asm_dialect=*/nullptr,
              /*operand_attrs=*/nullptr)

@@ -250,7 +250,8 @@ def TileGemm_MmaOp : TileGemm_Op<"mma", [
     each 32 steps of K. `wgmma` then takes A only as a shared tile.
 
     With `first_k`, a `wgmma` multiplies as many steps of K as its fragment has,
-    from that step of its shared tiles on.
+    from that step of its shared tiles on. With `first_n`, it takes as many columns
+    of a K-contiguous B as its accumulator has, from that one on.
 
     Integers are signed unless `unsigned_a` or `unsigned_b`. The verifier names
     the layouts that an instruction needs.
@@ -275,12 +276,14 @@ def TileGemm_MmaOp : TileGemm_Op<"mma", [
   let hasVerifier = 1;
   let extraClassDeclaration = [{
     static constexpr ::llvm::StringLiteral kFirstKAttrName = "first_k";
+    static constexpr ::llvm::StringLiteral kFirstNAttrName = "first_n";
     FragmentType getAccumulatorFragment();
     /// Of A for kRow, and of B for kCol.
     ::mlir::Type getElementType(int dim);
-    /// How many steps of K it multiplies, and the first in its shared tiles.
+    /// How many steps of K it multiplies.
     int getDepth();
-    int getFirstK();
+    /// The first element of B that it takes.
+    ::tilegemm::Coord getOrigin();
     /// Whether a wgmma goes on reading registers other than its sums.
     bool readsFragment() {
       return getMetadata() || ::llvm::isa<FragmentType>(getA().getType());

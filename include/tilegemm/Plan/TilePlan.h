@@ -32,6 +32,9 @@ std::vector<Term> listTerms(int numParts);
 /// Whether each k tile is summed apart, and then added to the total.
 bool promotesSums(const Config &config, const Problem &problem);
 
+/// How many turns the columns of one product take; see `TilePlan::turn`.
+int countTurns(const Config &config, const Problem &problem);
+
 /// Assigned outward from the atom. Legality measures this plan, and tg-tile
 /// writes it down as IR.
 struct TilePlan {
@@ -40,6 +43,9 @@ struct TilePlan {
   /// How much of a k tile one `mma` takes.
   int sliceDepth;
   bool promotes;
+  /// wgmma's promoted sums take turns in one scratch accumulator: each product,
+  /// and in a wide tile each half of its columns. This is that of one turn.
+  std::optional<RegisterLayout> turn;
   /// A and each B, and the parts that each has.
   int numFactors, numParts;
   /// The dimension that A shares with the accumulator. Each B has the other.

@@ -11,7 +11,7 @@ namespace tilegemm {
 /// They serve to rank configs, and need not be what the hardware really does.
 struct CostTable {
 #define CONSTANT(name, value, meaning) double name;
-#include "tilegemm/Select/Costs/H200.def"
+#include "tilegemm/Select/Costs/H100.def"
 #undef CONSTANT
 };
 

@@ -83,19 +83,46 @@ scf::ForOp KLoop::build(const Work &work, Value cursor, Value zeros) {
   builder.setInsertionPointToEnd(loop.getBody());
   Int k(builder, loop.getInductionVar());
   Value at = loop.getRegionIterArg(0);
-  ValueRange sums = loop.getRegionIterArgs().drop_front();
+  SmallVector<Value> next(loop.getRegionIterArgs().drop_front());
 
   fillStage(work, k, at);
-  Stage stage{WaitOp::create(builder, ring, at).getTiles(), work.origin, k};
-  SmallVector<Value> next =
-      multiply(stage, plan.promotes ? ValueRange(initial).drop_front() : sums);
-  ReleaseOp::create(builder, ring, at);
-  if (plan.promotes)
-    for (auto [part, sum, b] : llvm::zip(next, sums, llvm::drop_begin(factors)))
-      part = promote(sum, part, b);
+  Stage stage{{}, work.origin, k};
+  // Scales from global memory take long, and wgmma leaves threads idle.
+  bool loadsFirst = plan.atom->readsShared();
+  if (loadsFirst)
+    loadSides(stage, 0, /*scales=*/true, /*fromRing=*/false);
+  stage.tiles = WaitOp::create(builder, ring, at).getTiles();
+  loadSides(stage, 0, /*scales=*/true, /*fromRing=*/true);
+  SmallVector<Turn, 0> turns = listTurns(next, zeros);
+  for (Turn &turn : turns) {
+    multiply(stage, turn);
+    if (&turn == &turns.back())
+      ReleaseOp::create(builder, ring, at);
+    if (!loadsFirst)
+      loadSides(stage, 0, /*scales=*/true, /*fromRing=*/false);
+    if (plan.promotes)
+      promote(turn, next);
+    else
+      next = turn.sums;
+  }
   next.insert(next.begin(), AdvanceOp::create(builder, ring, at));
   scf::YieldOp::create(builder, next);
   return loop;
+}
+
+SmallVector<KLoop::Turn, 0> KLoop::listTurns(ValueRange totals, Value zeros) {
+  if (!plan.turn)
+    return {Turn{plan.promotes ? SmallVector<Value>(totals.size(), zeros)
+                               : SmallVector<Value>(totals)}};
+  if (*plan.turn != plan.accumulator)
+    zeros =
+        buildZeros(builder, FragmentType::get(gemm.getSumType(), *plan.turn));
+  SmallVector<Turn, 0> turns;
+  for (size_t product : llvm::seq(totals.size()))
+    for (int column = 0; column < config.tile[kCol];
+         column += plan.turn->getShape()[kCol])
+      turns.push_back({{zeros}, product, column});
+  return turns;
 }
 
 void KLoop::fillStage(const Work &work, Int k, Value cursor) {
@@ -143,7 +170,8 @@ void KLoop::fillStage(const Work &work, Int k, Value cursor) {
   CommitOp::create(builder, ring, cursor);
 }
 
-void KLoop::loadSides(const Stage &stage, int offset, bool fromRing) {
+void KLoop::loadSides(const Stage &stage, int offset, bool scales,
+                      bool fromRing) {
   for (Factor &factor : factors)
     for (Side &side : factor.sides) {
       int64_t group = side.input.getGroupSize();
@@ -151,7 +179,8 @@ void KLoop::loadSides(const Stage &stage, int offset, bool fromRing) {
           offset % group != 0 && group % plan.sliceDepth == 0 &&
           (group % config.tile[2] == 0 || config.tile[2] % group == 0);
       if (side.input.isSameAlongK() || isInGroupBefore ||
-          side.tile.has_value() != fromRing)
+          side.tile.has_value() != fromRing ||
+          (side.role == OperandRole::Scale) != scales)
         continue;
       RegisterLayout layout = getLayout(factor, side);
       side.loaded =
@@ -178,7 +207,7 @@ KLoop::Slice KLoop::readSlice(const Stage &stage, Term term, int offset) {
     slice.push_back({operand});
   }
   for (bool fromRing : {true, false})
-    loadSides(stage, offset, fromRing);
+    loadSides(stage, offset, /*scales=*/false, fromRing);
   for (auto [read, factor] : llvm::zip_equal(slice, factors))
     for (const Side &side : factor.sides)
       if (side.role != OperandRole::Scale)
@@ -187,7 +216,7 @@ KLoop::Slice KLoop::readSlice(const Stage &stage, Term term, int offset) {
 }
 
 void KLoop::multiplySlice(const Stage &stage, const Slice &slice, int offset,
-                          MutableArrayRef<Value> sums) {
+                          Turn &turn) {
   SmallVector<Value> operands;
   for (auto [number, read, factor] : llvm::enumerate(slice, factors))
     operands.push_back(gemm.getPrologue(number)
@@ -196,57 +225,76 @@ void KLoop::multiplySlice(const Stage &stage, const Slice &slice, int offset,
                                  locate(factor, stage.origin, stage.k + offset),
                                  ArrayRef(read).drop_front(), factor.masks)
                            : read.front());
-  for (Value &sum : sums)
+  for (Value &sum : turn.sums)
     if (plan.atom->readsShared() && !isa<PendingType>(sum.getType()))
       sum = MmaStartOp::create(builder, sum);
 
-  for (auto [index, sum] : llvm::enumerate(sums)) {
+  for (auto [index, sum] : llvm::enumerate(turn.sums)) {
+    size_t number = 1 + turn.firstProduct + index;
     std::pair a(operands.front(), gemm.getUnsignedA()),
-        b(operands[1 + index], gemm.getUnsignedB());
+        b(operands[number], gemm.getUnsignedB());
     if (plan.dimOfA == kCol)
       std::swap(a, b);
-    Value metadata = gemm.isSparse() ? slice[1 + index].back() : nullptr;
+    Value metadata = gemm.isSparse() ? slice[number].back() : nullptr;
     auto mma =
         MmaOp::create(builder, static_cast<Instruction>(plan.atom->kind),
                       a.first, b.first, sum, metadata, a.second, b.second);
     if (plan.atom->readsShared() && plan.sliceDepth < config.tile[2])
       mma->setAttr(MmaOp::kFirstKAttrName, builder.getI64IntegerAttr(offset));
+    if (plan.turn && *plan.turn != plan.accumulator)
+      mma->setAttr(MmaOp::kFirstNAttrName,
+                   builder.getI64IntegerAttr(turn.firstColumn));
     sum = mma;
   }
 }
 
-SmallVector<Value> KLoop::multiply(const Stage &stage, ValueRange initial) {
+void KLoop::multiply(const Stage &stage, Turn &turn) {
   // tg-pipeline reads ahead for mma.sync, but no pass does for wgmma.
   int numAhead = plan.atom->readsShared();
   int numSlices = config.tile[2] / plan.sliceDepth;
-  SmallVector<Value> sums = initial;
   for (Term term : listTerms(plan.numParts)) {
     SmallVector<Slice, 0> slices;
     for (int index = 0; index < numSlices; ++index) {
       while (int(slices.size()) < std::min(index + 1 + numAhead, numSlices))
         slices.push_back(
             readSlice(stage, term, slices.size() * plan.sliceDepth));
-      multiplySlice(stage, slices[index], index * plan.sliceDepth, sums);
+      multiplySlice(stage, slices[index], index * plan.sliceDepth, turn);
     }
   }
   if (plan.atom->readsShared())
-    for (Value &sum : sums)
+    for (Value &sum : turn.sums)
       sum = MmaWaitOp::create(builder, sum);
-  return sums;
 }
 
-Value KLoop::promote(Value sum, Value part, const Factor &b) {
-  if (!plan.problem.scaleDepth)
-    return buildSum(builder, sum, part);
-  SmallVector<Value> terms = {sum, part};
-  for (const Factor *factor : {&std::as_const(factors).front(), &b})
-    for (const Side &side : factor->sides)
-      if (side.role == OperandRole::Scale)
-        terms.push_back(broadcastTo(builder, side.loaded, plan.accumulator));
-  return buildMap(
-      builder, cast<FragmentType>(sum.getType()), terms,
-      [&](ValueRange each) -> Value {
-        Value scale = arith::MulFOp::create(builder, each[2], each[3]);
-        return math::FmaOp::create(builder, each[1], scale, each[0]);
-      });
+void KLoop::promote(const Turn &turn, MutableArrayRef<Value> totals) {
+  auto type = cast<FragmentType>(turn.sums.front().getType());
+  bool isWhole = type.getLayout() == plan.accumulator;
+  Coord offset(0, turn.firstColumn);
+  auto cut = [&](Value whole) -> Value {
+    Type i32 = builder.getI32Type();
+    return isWhole ? whole
+                   : SliceOp::create(builder, type, i32, i32, whole,
+                                     ArrayRef<int>(offset))
+                         .getPiece();
+  };
+  auto addScaled = [&](ValueRange each) -> Value {
+    Value scale = arith::MulFOp::create(builder, each[2], each[3]);
+    return math::FmaOp::create(builder, each[1], scale, each[0]);
+  };
+
+  for (auto [index, part] : llvm::enumerate(turn.sums)) {
+    size_t product = turn.firstProduct + index;
+    SmallVector<Value> terms = {cut(totals[product]), part};
+    for (size_t number : {size_t(0), 1 + product})
+      for (const Side &side : factors[number].sides)
+        if (side.role == OperandRole::Scale)
+          terms.push_back(
+              cut(broadcastTo(builder, side.loaded, plan.accumulator)));
+    Value sum = plan.problem.scaleDepth
+                    ? buildMap(builder, type, terms, addScaled)
+                    : buildSum(builder, terms[0], part);
+    totals[product] = isWhole ? sum
+                              : InsertOp::create(builder, sum, totals[product],
+                                                 ArrayRef<int>(offset));
+  }
 }

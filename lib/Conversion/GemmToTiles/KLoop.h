@@ -54,20 +54,30 @@ private:
     Int k;
   };
 
+  /// The sums that are made at a time: those of some products, from one column
+  /// on.
+  struct Turn {
+    SmallVector<Value> sums;
+    size_t firstProduct = 0;
+    int firstColumn = 0;
+  };
+
   /// For each factor: what is read of it, and then of each of its sides.
   using Slice = SmallVector<SmallVector<Value>>;
 
   static TileOrigin locate(const Factor &factor, TileOrigin origin, Int k);
   RegisterLayout getLayout(const Factor &factor, const Side &side) const;
   void fillStage(const Work &work, Int k, Value cursor);
-  /// Loads the sides that differ from the slice before, from the ring or else
-  /// from global memory.
-  void loadSides(const Stage &stage, int offset, bool fromRing);
+  /// Loads the scales, or else the other sides that differ from the slice
+  /// before: those in the ring, or else those in global memory.
+  void loadSides(const Stage &stage, int offset, bool scales, bool fromRing);
   Slice readSlice(const Stage &stage, Term term, int offset);
   void multiplySlice(const Stage &stage, const Slice &slice, int offset,
-                     MutableArrayRef<Value> sums);
-  SmallVector<Value> multiply(const Stage &stage, ValueRange initial);
-  Value promote(Value sum, Value part, const Factor &b);
+                     Turn &turn);
+  void multiply(const Stage &stage, Turn &turn);
+  /// Adds a turn's sums to `totals`, which has one for each product.
+  void promote(const Turn &turn, MutableArrayRef<Value> totals);
+  SmallVector<Turn, 0> listTurns(ValueRange totals, Value zeros);
 
   ImplicitLocOpBuilder &builder;
   GemmOp gemm;

@@ -55,7 +55,9 @@ void Sink::prepare(const Work &work, Value zeroSums) {
     loadInputsUpTo(numAhead, work);
   // After the loop, the registers of a k tile's own sums are spare too.
   if (plan.promotes && needed)
-    numAhead += plan.countSumRegisters() / needed;
+    numAhead +=
+        (plan.turn ? plan.turn->getNumRegisters() : plan.countSumRegisters()) /
+        needed;
 }
 
 void Sink::take(const Work &work, ValueRange sums, Value ring) {

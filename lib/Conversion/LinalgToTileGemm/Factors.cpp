@@ -32,7 +32,10 @@ Type Fusion::Factor::getType() const {
 
 static unsigned getBits(Value array) {
   Type type = getElementTypeOrSelf(array);
-  return isTileElement(type) ? type.getIntOrFloatBitWidth() : 0;
+  bool isNumber = type.isIntOrFloat() && !type.isInteger(1);
+  return isNumber && isTileElement(getStorageType(type))
+             ? type.getIntOrFloatBitWidth()
+             : 0;
 }
 
 static llvm::SmallBitVector getLoops(const IndexSpace &space,
@@ -123,14 +126,22 @@ Result<Fusion::Factor> Fusion::computeFactor(const Contraction &product,
   return factor;
 }
 
+/// Whether a prologue saves memory by computing `bits` from `array`. A constant
+/// is left to be folded, unless it can be packed.
+static bool isNarrower(Value array, unsigned bits) {
+  unsigned own = getBits(array);
+  if (!matchPattern(array, m_Constant()))
+    return own && own < bits;
+  return own && own <= 8 && bits == 16;
+}
+
 /// Whether elementwise ops may compute `value` from an array with fewer bits.
-/// Constants are left to be folded.
 bool Fusion::mayBeDequantized(Value value, unsigned bits, int depth) {
   // Widening, a zero point and a scale, each with a view.
   constexpr int kMaxDepth = 6;
-  if (!isa<TensorType>(value.getType()) || matchPattern(value, m_Constant()))
+  if (!isa<TensorType>(value.getType()))
     return false;
-  if (getBits(value) && getBits(value) < bits)
+  if (isNarrower(value, bits))
     return true;
   Operation *op = getFreeProducer(value);
   if (!op || depth == kMaxDepth || !(isReshape(op) || resemblesElementwise(op)))
@@ -148,8 +159,7 @@ void Fusion::fuseDequantization(Factor &factor) {
     return;
   Result<Factor> fused = makePrologue(/*mayRecompute=*/true,
                                       [&] { return evaluate(factor.access); });
-  if (fused.failed() || getBits(fused->access.source) >= bits ||
-      matchPattern(fused->access.source, m_Constant()))
+  if (fused.failed() || !isNarrower(fused->access.source, bits))
     return;
   llvm::SmallBitVector loops = getLoops(space, fused->access);
   auto isAsLarge = [&](const Element &input) {
@@ -169,6 +179,7 @@ static std::string describeFactor(const Contraction &product, unsigned side) {
 }
 
 Status Fusion::addFactors(const Contraction &product, unsigned shared) {
+  productsRead = 0;
   // Inputs that were widened beforehand are better read as they were.
   std::optional<std::array<Factor, 2>> own =
       traceFactors(product, /*mayWiden=*/true);
@@ -195,9 +206,9 @@ Status Fusion::addFactors(const Contraction &product, unsigned shared) {
   if (factors.empty()) {
     factors.push_back(std::move(a));
   } else {
-    // wgmma could apply no prologue to a second B.
     const Factor &firstA = factors[0], &firstB = factors[1];
-    if (a.prologue || b.prologue || firstA.prologue || firstB.prologue ||
+    if (a.prologue || firstA.prologue || productsRead ||
+        bool(b.prologue) != bool(firstB.prologue) ||
         a.access.source != firstA.access.source ||
         !space.isSame(a.access.position, firstA.access.position) ||
         a.isUnsigned != firstA.isUnsigned ||

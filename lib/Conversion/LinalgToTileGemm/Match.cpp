@@ -337,8 +337,15 @@ Result<Contraction> mlir::tilegemm::matchContraction(Operation *op) {
 Type mlir::tilegemm::getCommonFactorType(const Contraction &product) {
   auto holds = [&](Type type, unsigned side) {
     Type own = product.factors[side].getType();
+    // Whatever its scale, bf16 has each product of an e2m1.
+    auto scaled = product.factors[side].getDefiningOp<arith::ScalingExtFOp>();
+    if (scaled && own.isF32() && type.isBF16())
+      return isa<Float4E2M1FNType>(scaled.getIn().getType());
+    bool isSubByte = own.isIntOrFloat() && !own.isInteger(1) &&
+                     own.getIntOrFloatBitWidth() < 8 &&
+                     own.isInteger() == type.isInteger();
     return own == type ||
-           (getInputType(own) &&
+           ((getInputType(own) || isSubByte) &&
             own.getIntOrFloatBitWidth() < type.getIntOrFloatBitWidth());
   };
   Builder types(product.op);

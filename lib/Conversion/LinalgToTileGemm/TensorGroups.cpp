@@ -107,7 +107,8 @@ static Status checkOutputs(ArrayRef<Value> outputs) {
     return Status::failure("a gemm has at most " + std::to_string(kMaxOutputs) +
                            " results");
   if (!llvm::all_of(outputs, isStorable))
-    return Status::failure("a gemm writes only i1 and types of 8 to 64 bits");
+    return Status::failure(
+        "a gemm writes only types of up to 8, 16, 32 or 64 bits");
   return Status::success();
 }
 

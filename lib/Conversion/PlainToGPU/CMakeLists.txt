@@ -9,5 +9,6 @@ tilegemm_mlir_library(TileGemmPlainToGPU
   SimplifyInput.cpp
   SizeChecks.cpp
   Views.cpp
-  LINK TileGemmLinalgToTileGemm
+  Weights.cpp
+  LINK TileGemmLinalgToTileGemm TileGemmSelect
 )

@@ -180,7 +180,7 @@ static void lowerAsyncCopy(ThreadBuilder &builder, AsyncCopyOp op,
       Value bytesRead =
           buildPurePtx(builder, builder.getI32Type(),
                        llvm::formatv("selp.b32 $0, {0}, 0, $1;", bytes).str(),
-                       "=r,b", sources.isInside(offset));
+                       "=r,b", Value(sources.isInside(offset)));
       NVVM::CpAsyncOp::create(builder, target, source, bytes, cache, bytesRead);
     }
   });

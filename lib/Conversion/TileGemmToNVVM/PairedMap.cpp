@@ -107,6 +107,12 @@ private:
   Value splat(double number) {
     return asPair(builder.constant(twice(getBits(number))));
   }
+  /// ptxas would take two instructions where both are constants.
+  Int maskAndFlip(Value bits, Value mask, Value flipped) {
+    return builder.wrap(buildPurePtx(builder, builder.getI32Type(),
+                                     "lop3.b32 $0, $1, $2, $3, 0x6A;",
+                                     "=r,r,r,r", {bits, mask, flipped}));
+  }
   Value multiply(Value pair, double number) {
     return LLVM::FMulOp::create(builder, pair, splat(number));
   }
@@ -146,7 +152,9 @@ std::optional<Integers> PairEvaluator::injectIntegers(Value value,
   int base = 1 << fractionBits, top = 1 << (bits - 1), mask = 2 * top - 1;
   int64_t least = isSigned ? -top : 0, most = least + mask;
   auto inject = [&](int kept, int flipped) {
-    return asPair((fields & twice(kept)) ^ twice(getBits(base) | flipped));
+    return asPair(
+        maskAndFlip(fields, builder.constant(twice(kept)),
+                    builder.constant(twice(getBits(base) | flipped))));
   };
   if (bits <= fractionBits)
     return Integers{inject(mask, -least), base - least, least, most};
@@ -215,12 +223,13 @@ Value PairEvaluator::findSmallFloats(Value value) {
       shift = getFractionBits(half) - getFractionBits(type);
   int magnitude = (signBit - 1) << shift;
   // Where two shifted copies do not overlap, one product makes both.
-  Int placed = shift + bits <= signShift
-                   ? ((fields & twice(2 * signBit - 1)) *
-                      ((1 << shift) + (1 << signShift))) &
-                         twice(magnitude | 0x8000)
-                   : ((fields << shift) & twice(magnitude)) |
-                         ((fields << signShift) & twice(0x8000));
+  Int placed =
+      shift + bits <= signShift
+          ? ((fields & twice(2 * signBit - 1)) *
+             ((1 << shift) + (1 << signShift))) &
+                twice(magnitude | 0x8000)
+          : maskAndFlip(fields << shift, builder.constant(twice(magnitude)),
+                        (fields << signShift) & twice(0x8000));
   Value pair =
       multiply(asPair(placed), std::ldexp(1, getBias(half) - getBias(type)));
   if (!APFloat::semanticsHasNaN(getFormat(type)))

@@ -43,7 +43,7 @@ struct Instruction {
 } // namespace
 
 constexpr Instruction kInstructions[] = {
-    {"^((bar\\.arrive|selp\\.b32) [^;]*;)?$", kOldest},
+    {"^((bar\\.arrive|(selp|lop3)\\.b32) [^;]*;)?$", kOldest},
     {"^(@\\$[0-9]+ )?(ld|st)\\.global(\\.v[24])?\\.b(8|16|32) [^;]*;$",
      kOldest},
     {"^(tanh|ex2|lg2|rcp|rsqrt|sqrt)\\.approx[^;]*;$", kOldest},

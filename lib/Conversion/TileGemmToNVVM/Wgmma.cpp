@@ -199,7 +199,8 @@ SmallVector<Value> mlir::tilegemm::lowerWgmma(ThreadBuilder &builder, MmaOp op,
   SharedTile b = cast<SharedType>(op.getB().getType()).getTile();
   SharedTile a = fragment ? b : cast<SharedType>(op.getA().getType()).getTile();
   RegisterLayout layout = op.getAccumulatorFragment().getLayout();
-  int columns = b.shape[kCol] / (*atom.matchAccumulatorLayout(layout))[kCol];
+  int columns =
+      layout.getShape()[kCol] / (*atom.matchAccumulatorLayout(layout))[kCol];
 
   Int zero = builder.constant(0);
   IntCoord origin = builder.evaluate(
@@ -225,7 +226,8 @@ SmallVector<Value> mlir::tilegemm::lowerWgmma(ThreadBuilder &builder, MmaOp op,
   auto shape = builder.getAttr<NVVM::MMAShapeAttr>(atom.m, columns, atom.k);
 
   SmallVector<Value> sums = operands.getAccumulator();
-  int step = op.getMetadata() ? kSparseDepth : atom.k, first = op.getFirstK();
+  int step = op.getMetadata() ? kSparseDepth : atom.k,
+      first = op.getOrigin()[kRow];
   for (int k = 0; op.getMetadata() && k < op.getDepth(); k += step)
     for (int index : llvm::seq<int>(sums.size()))
       words.push_back(
@@ -241,12 +243,13 @@ SmallVector<Value> mlir::tilegemm::lowerWgmma(ThreadBuilder &builder, MmaOp op,
       ValueRange own = unread.take_front(perInstruction);
       unread = unread.drop_front(perInstruction);
       if (fragment) {
-        sum = buildInline(builder, op, columns, own, ofB.get({k, 0}),
+        sum = buildInline(builder, op, columns, own,
+                          ofB.get({k, op.getOrigin()[kCol]}),
                           /*metadata=*/nullptr, sum, keepsSum);
         continue;
       }
       Value atA = ofA->get({int(index) * atom.m, k * atom.k / step});
-      Value atB = ofB.get({k, 0});
+      Value atB = ofB.get({k, op.getOrigin()[kCol]});
       if (op.getMetadata()) {
         sum = buildInline(builder, op, columns, atA, atB, own.front(), sum,
                           keepsSum);

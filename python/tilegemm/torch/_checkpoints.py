@@ -68,7 +68,9 @@ def _count_groups(depth: int, group: int) -> int:
 def _read_bits(config: Config, *keys: str) -> int:
     bits = next((config[key] for key in keys if key in config), None)
     if bits not in (4, 8):
-        raise ValueError(f"quantization_config has {keys[0]} = {bits}, but only 4 and 8 can be read")
+        raise ValueError(
+            f"quantization_config has {keys[0]} = {bits}, but only 4 and 8 can be read"
+        )
     return int(bits)
 
 
@@ -101,7 +103,10 @@ def _assemble(format: str, group: int, codes: Any, order: Any = None, **sides: A
 
 
 def _read_gptq(layer: _Layer, config: Config) -> PackedWeight:
-    bits, version = _read_bits(config, "bits"), config.get("checkpoint_format") or config.get("format")
+    bits, version = (
+        _read_bits(config, "bits"),
+        config.get("checkpoint_format") or config.get("format"),
+    )
     if version not in (None, "gptq", "gptq_v2"):
         raise ValueError(f"GPTQ's format {version!r} cannot be read; only gptq and gptq_v2 can")
     codes = split_fields(layer.get("qweight", _INTEGERS[:1], (None, None)).mT, bits)
@@ -111,7 +116,10 @@ def _read_gptq(layer: _Layer, config: Config) -> PackedWeight:
     zeros = split_fields(layer.get("qzeros", _INTEGERS[:1], (count, -(-rows * bits // 32))), bits)
     if version != "gptq_v2":
         zeros = zeros + 1 & 2**bits - 1
-    scales, order = layer.get("scales", DTYPES, (count, rows)), _find_order(layer, "g_idx", depth, group)
+    scales, order = (
+        layer.get("scales", DTYPES, (count, rows)),
+        _find_order(layer, "g_idx", depth, group),
+    )
     return _assemble(f"int{bits}", group, codes, order, scales=scales.mT, zeros=zeros[:, :rows].mT)
 
 
@@ -140,12 +148,16 @@ def _read_mxfp4(layer: _Layer, _config: Config) -> PackedWeight:
 
 def _read_fp4(layer: _Layer, format: str, suffix: str, **whole: str) -> PackedWeight:
     """`whole` has the suffix of the multiplier or divisor of all scales."""
-    codes, group = split_fields(layer.get(suffix, (torch.uint8,), (None, None)), 4), FORMATS[format].group
+    codes, group = (
+        split_fields(layer.get(suffix, (torch.uint8,), (None, None)), 4),
+        FORMATS[format].group,
+    )
     rows, depth = codes.shape
     dtypes = (FP8,) if format == "nvfp4" else (torch.uint8, torch.float8_e8m0fnu)
     scales = layer.get("weight_scale", dtypes, (rows, _count_groups(depth, group)))
     sides = {
-        name: layer.get(own, DTYPES, (), (1,)).float().expand(rows, 1) for name, own in whole.items()
+        name: layer.get(own, DTYPES, (), (1,)).float().expand(rows, 1)
+        for name, own in whole.items()
     }
     return _assemble(format, group, codes, scales=scales.view(dtypes[0]), **sides)
 

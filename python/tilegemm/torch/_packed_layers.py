@@ -94,7 +94,9 @@ class PackedLinear(torch.nn.Linear):  # type: ignore[misc]
 
     def forward(self, input: Any) -> Any:
         store = self.packed
-        return apply_weight(input, store.get_tensors(), store.shape, store.packing, self.bias, Options())
+        return apply_weight(
+            input, store.get_tensors(), store.shape, store.packing, self.bias, Options()
+        )
 
 
 def _is_skipped(name: str, skip: Iterable[str]) -> bool:

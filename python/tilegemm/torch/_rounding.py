@@ -43,7 +43,11 @@ def _round_int4(groups: Any, dtype: Any) -> dict[str, Any]:
     scales = _round_up(((most.double() - least) / 15).float(), dtype)
     zeros = (-least / scales.float()).round().clamp(0, 15)[..., None]
     codes = _round_to_integers(groups, scales, -zeros, 15 - zeros) + zeros
-    return {"codes": codes.to(torch.uint8), "scales": scales, "zeros": zeros[..., 0].to(torch.uint8)}
+    return {
+        "codes": codes.to(torch.uint8),
+        "scales": scales,
+        "zeros": zeros[..., 0].to(torch.uint8),
+    }
 
 
 def _round_int8(groups: Any, dtype: Any) -> dict[str, Any]:

@@ -6,6 +6,7 @@ torch.compile traces the functions that call them.
 import math
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ import tilegemm
 
 from .._formats import TENSOR_NAMES, Packed, Packing
 from .._request import Arguments, check_dtype, check_options, find_result_shape, list_result_dtypes
-from .._simulator import get_default_simulator, get_entered_simulator
+from .._simulator import Simulator, get_entered_simulator
 from .._special import HALVES, Options, get_grouped_shape, multiply_special
 from ._arguments import NUMBER_TYPES, get_sum_dtype
 from ._backend import DTYPES, check_device, check_tensor, from_numpy, name_dtype
@@ -88,7 +89,9 @@ def _differentiate_packed(ctx: Any, gradient: Any) -> tuple[Any, ...]:
     if ctx.needs_input_grad[0]:
         own = dict(zip(TENSOR_NAMES, tensors, strict=True))
         factors = gradient.to(ctx.dtype), dequantize(own, Packing.decode(ctx.packing), ctx.dtype)
-        of_a = tilegemm.matmul(*factors) if ends is None else tilegemm.grouped_matmul(*factors, ends)
+        of_a = (
+            tilegemm.matmul(*factors) if ends is None else tilegemm.grouped_matmul(*factors, ends)
+        )
     if ctx.needs_input_grad[1 + len(tensors)]:
         of_bias = _sum_bias(gradient, bias, ends).to(bias.dtype)
     return (of_a, *[None] * len(tensors), of_bias, *[None] * 5)
@@ -101,7 +104,7 @@ def _refuse_activation(ctx: Any) -> None:
 
 def _run_blocks(a: Any, b: Any, scale_a: Any, scale_b: Any, bias: Any, *values: Any) -> Any:
     operands = {"a": a, "b": b, "scale_a": scale_a, "scale_b": scale_b, "bias": bias}
-    return multiply_special(operands, Options(*values[1:], blocks=tuple(values[0])))
+    return multiply_special(operands, Options(*values[1:])._replace(blocks=tuple(values[0])))
 
 
 def _infer_blocks(a: Any, b: Any, _scale_a: Any, _scale_b: Any, bias: Any, *values: Any) -> Any:
@@ -140,7 +143,11 @@ def _differentiate_grouped(ctx: Any, gradient: Any) -> tuple[Any, ...]:
 
 _SIDES = ", ".join(f"Tensor? {name}" for name in (*TENSOR_NAMES[1:], "bias", "ends"))
 _packed = _define(
-    "packed_linear", f"Tensor a, Tensor codes, {_SIDES}, str packing", _run_packed, _infer_packed, _count_flops
+    "packed_linear",
+    f"Tensor a, Tensor codes, {_SIDES}, str packing",
+    _run_packed,
+    _infer_packed,
+    _count_flops,
 )
 _define(
     "block_matmul",
@@ -150,10 +157,18 @@ _define(
     _count_flops,
 )
 _grouped = _define(
-    "grouped_matmul", "Tensor a, Tensor b, Tensor? bias, Tensor ends", _run_grouped, _infer_grouped, _count_flops
+    "grouped_matmul",
+    "Tensor a, Tensor b, Tensor? bias, Tensor ends",
+    _run_grouped,
+    _infer_grouped,
+    _count_flops,
 )
-torch.library.register_autograd(_packed, _differentiate_packed, setup_context=_save_packed, lib=LIBRARY)
-torch.library.register_autograd(_grouped, _differentiate_grouped, setup_context=_save_grouped, lib=LIBRARY)
+torch.library.register_autograd(
+    _packed, _differentiate_packed, setup_context=_save_packed, lib=LIBRARY
+)
+torch.library.register_autograd(
+    _grouped, _differentiate_grouped, setup_context=_save_grouped, lib=LIBRARY
+)
 
 
 def autocast(factor: Any) -> Any:
@@ -216,11 +231,14 @@ def multiply_packed(
     return _call(torch.ops.tilegemm.packed_linear.default, values, options, out, a.dtype)
 
 
+_get_simulator = cache(Simulator)
+
+
 def _call_on_numpy(function: Callable[..., Any], *arrays: Any, out_dtype: Any) -> Any:
     """In the simulator, as all of NumPy's products are."""
     tensors = [from_numpy(x) if isinstance(x, np.ndarray) else x for x in arrays]
     dtype = out_dtype and DTYPES[np.dtype(out_dtype).name]
-    with nullcontext() if get_entered_simulator() else get_default_simulator("sm_90a"):
+    with nullcontext() if get_entered_simulator() else _get_simulator():
         result = function(*tensors, dtype)
     bits = result.view(DTYPES[f"int{8 * result.element_size()}"]).numpy()
     return bits.view(name_dtype(result.dtype))

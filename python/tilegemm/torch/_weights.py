@@ -48,7 +48,7 @@ def check_group(format: str, group: Any, depth: int) -> int:
     return group
 
 
-def _describe_tensors(packing: Packing, dtype: Any) -> dict[str, tuple[Any, ...]]:
+def describe_tensors(packing: Packing, dtype: Any) -> dict[str, tuple[Any, ...]]:
     """For each tensor: its last two sizes, its types, and whether it must be there."""
     name, rows, depth, group = packing
     codes, bits, *_ = FORMATS[name]
@@ -86,7 +86,9 @@ def dequantize(tensors: Mapping[str, Any], packing: Packing, dtype: Any) -> Any:
         scales = tensors["scales"].repeat_interleave(BLOCK, -2)[..., :rows, :]
         return (numbers * scales.repeat_interleave(BLOCK, -1)[..., :depth]).to(dtype)
 
-    sides = {key: x[..., :rows].mT for key, x in tensors.items() if key != "codes" and x is not None}
+    sides = {
+        key: x[..., :rows].mT for key, x in tensors.items() if key != "codes" and x is not None
+    }
     scales = decode_e8m0(sides["scales"]) if name == "mxfp4" else sides["scales"].float()
     scales = scales * sides.get("multiplier", 1) / sides.get("divisor", 1)
     bits, size = FORMATS[name].bits, min(group, depth) or depth
@@ -144,7 +146,7 @@ class PackedWeight(Packed):
             raise ValueError(f"a weight must be N x K or G x N x K, not {tuple(self.shape)}")
         if self.group != check_group(self.format, self.group, -1):
             raise ValueError(f"{self.format} cannot have groups of {self.group}")
-        wanted = _describe_tensors(self.packing, self.dtype)
+        wanted = describe_tensors(self.packing, self.dtype)
         for name, (sizes, dtypes, is_needed) in wanted.items():
             tensor, shape = self.tensors.get(name), (*self.shape[:-2], *sizes)
             if tensor is None and is_needed:
@@ -185,7 +187,9 @@ class PackedWeight(Packed):
         tensors = {
             name: x.to(
                 probe.device,
-                probe.dtype if converts and name in ("codes", "scales") and x.dtype in DTYPES else x.dtype,
+                probe.dtype
+                if converts and name in ("codes", "scales") and x.dtype in DTYPES
+                else x.dtype,
             )
             for name, x in self.tensors.items()
         }
@@ -208,14 +212,20 @@ class PackedWeight(Packed):
         tensors = dict(state)
         header = tensors.pop(HEADER, torch.empty(0))
         if header.dtype != torch.int64 or header.dim() != 1 or not len(header):
-            raise ValueError(f"it has no tensor '{HEADER}'; for others' formats, use from_checkpoint")
+            raise ValueError(
+                f"it has no tensor '{HEADER}'; for others' formats, use from_checkpoint"
+            )
         version, *fields = header.tolist()
         if version != FORMAT_VERSION:
             raise ValueError(
                 f"it has format version {version}, but this tilegemm reads {FORMAT_VERSION}; "
                 "upgrade tilegemm"
             )
-        if len(fields) < 5 or fields[0] not in range(len(FORMATS)) or fields[1] not in range(len(DTYPES)):
+        if (
+            len(fields) < 5
+            or fields[0] not in range(len(FORMATS))
+            or fields[1] not in range(len(DTYPES))
+        ):
             raise ValueError(f"the tensor '{HEADER}' is damaged")
         format, dtype, group, *shape = fields
         return PackedWeight(list(FORMATS)[format], shape, DTYPES[dtype], group, tensors).check()
@@ -255,7 +265,9 @@ class PackedWeight(Packed):
         return read_checkpoint(tensors, quantization_config)
 
     @classmethod
-    def __torch_function__(cls, function: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
+    def __torch_function__(
+        cls, function: Any, _types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
         """It also keeps PyTorch's fused layers from taking it for a tensor."""
         if function is not torch.nn.functional.linear:
             return NotImplemented

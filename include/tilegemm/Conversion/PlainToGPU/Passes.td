@@ -31,8 +31,13 @@ def FoldConstantsPass : Pass<"tg-fold-constants", "::mlir::ModuleOp"> {
     A linalg op on constants becomes a constant, if it has no more points than
     they have elements, and its body is exact arithmetic. A constant factor of a
     `tilegemm.gemm` that a kernel would copy first is stored with K contiguous,
-    in aligned rows.
+    in aligned rows. One of 4 or 8 bits with a prologue is packed, and constant
+    scales are laid out for the ring.
   }];
+  let options = [
+    Option<"arch", "arch", "std::string", "", "As for tg-select-config">,
+    Option<"config", "config", "std::string", "", "As for tg-select-config">
+  ];
   let dependentDialects = ["::mlir::arith::ArithDialect",
     "::mlir::tensor::TensorDialect"];
 }
