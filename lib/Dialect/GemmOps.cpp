@@ -40,7 +40,7 @@ static size_t countMetadata(GemmOp op) {
 
 size_t GemmOp::countLoopInputs() {
   return countInputs(getPrologues()) + countScales(*this) +
-         countMetadata(*this) + (*this)->hasAttr(kRaggedAttrName);
+         countMetadata(*this) + picksRows() + (*this)->hasAttr(kRaggedAttrName);
 }
 
 OperandRange GemmOp::getLoopOperands() {
@@ -73,6 +73,8 @@ OperandRole GemmOp::getOperandRole(unsigned operandNumber) {
   end += countScales(*this);
   if (operandNumber < end + countMetadata(*this))
     return {OperandRole::Metadata, unsigned(1 + operandNumber - end)};
+  if (picksRows() && operandNumber == end + countMetadata(*this))
+    return {OperandRole::Places};
   end = getLoopOperands().size();
   if (operandNumber < end)
     return {OperandRole::Ends};
@@ -175,6 +177,10 @@ OperandAxis GemmOp::getAxis(OpOperand &operand, unsigned dim) {
   OperandRole role = getOperandRole(operand.getOperandNumber());
   if (role.kind == OperandRole::Ends)
     return {0};
+  if (role.kind == OperandRole::Places)
+    return {m};
+  if (picksRows() && operand.getOperandNumber() == 0 && dim == 0)
+    return {OperandAxis::kNoLoop};
   // With groups, a matrix may lack the batch dimension.
   if (getRagged() != Ragged::None)
     dim += k - cast<ShapedType>(operand.get().getType()).getRank();

@@ -15,7 +15,7 @@ static LogicalResult verifyRank(GemmOp op, OpOperand &operand) {
           rank = op.getNumLoops() - 1;
   OperandRole role = op.getOperandRole(operand.getOperandNumber());
   Ragged ragged = op.getRagged();
-  if (role.kind == OperandRole::Ends)
+  if (role.kind == OperandRole::Ends || role.kind == OperandRole::Places)
     rank = 1;
   else if (ragged != Ragged::None && role.kind == OperandRole::EpilogueInput)
     rank = std::clamp<int64_t>(own, 2, 3);
@@ -45,9 +45,9 @@ static LogicalResult verifySizes(GemmOp op) {
       return failure();
     for (auto [dim, size] :
          llvm::enumerate(cast<ShapedType>(operand.get().getType()).getShape()))
-      if (ShapedType::isStatic(size))
-        stated.push_back(
-            {op.getAxis(operand, dim), size, operand.getOperandNumber()});
+      if (OperandAxis axis = op.getAxis(operand, dim);
+          ShapedType::isStatic(size) && axis.loop != OperandAxis::kNoLoop)
+        stated.push_back({axis, size, operand.getOperandNumber()});
   }
 
   // The operands that have an element for each step come first, as they tell a
@@ -213,6 +213,10 @@ static LogicalResult verifyRoleAttributes(GemmOp op) {
                           "where all are positive and k is a multiple of 32");
   if (op->hasAttr(GemmOp::kRaggedAttrName) && op.getRagged() == Ragged::None)
     return op.emitOpError(R"(needs 'ragged' to be "m" or "k")");
+  if (op.picksRows() &&
+      (op.getRagged() != Ragged::M || op.getPrologue(0) || !blocks.empty()))
+    return op.emitOpError("takes 'picks_rows' only with a ragged M, and with "
+                          "no prologue or scales of A");
   if (op.countLoopInputs() > op.getInputs().size() - op.getSymbols().size())
     return op.emitOpError()
            << "needs " << op.countLoopInputs()

@@ -97,6 +97,39 @@ static LogicalResult verifyTmaCopy(Operation *op, TensorMapType map,
   return success();
 }
 
+static MemRefType getPickedType(Value matrix, Value places, int dim) {
+  auto type = cast<MemRefType>(matrix.getType());
+  auto [strides, offset] = type.getStridesAndOffset();
+  SmallVector<int64_t> shape(type.getShape());
+  shape[dim] = cast<MemRefType>(places.getType()).getDimSize(0);
+  strides[dim] = ShapedType::kDynamic;
+  return MemRefType::Builder(type).setShape(shape).setLayout(
+      StridedLayoutAttr::get(type.getContext(), offset, strides));
+}
+
+void PickOp::build(OpBuilder &builder, OperationState &state, Value source,
+                   Value places, int dim) {
+  build(builder, state, getPickedType(source, places, dim), source, places,
+        dim);
+}
+
+LogicalResult PickOp::verify() {
+  if (getSource().getType().getRank() != 2)
+    return emitOpError("needs a matrix without batch dimensions");
+  MemRefType wanted = getPickedType(getSource(), getPlaces(), getDim());
+  if (getType() != wanted)
+    return emitOpError() << "needs its result to be " << wanted;
+  for (Operation *user : getResult().getUsers()) {
+    auto copy = dyn_cast<CopyOp>(user);
+    if (copy ? !copy.isInbound() : !isa<LoadOp, AsyncCopyOp>(user))
+      return emitOpError("gives a view that only load, async_copy and a copy "
+                         "to shared memory can take")
+                 .attachNote(user->getLoc())
+             << "it is used here";
+  }
+  return verifyInKernel(*this);
+}
+
 LogicalResult LoadOp::verify() {
   return failure(
       failed(verifyGlobalAccess(*this, getSource().getType(), getIndices(),
@@ -164,9 +197,11 @@ LogicalResult AsyncCopyOp::verify() {
     return emitOpError("can only fill a tile acquired from a ring that is "
                        "filled by cp_async or tma");
   if (acquire.getRing().getType().usesTma() &&
-      !getLayout().getValue().warp.empty())
-    return emitOpError("is made by one warp in a TMA ring, so it needs a "
-                       "layout without warp digits");
+      !llvm::is_contained({1, kWarpsPerWarpgroup},
+                          getLayout().getValue().getNumWarps()))
+    return emitOpError(
+        "is made by one warp or one warpgroup in a TMA ring, so it needs a "
+        "layout of 1 or 4 warps");
   int bytes = getVectorWidth() * getSizeInBytes(tile.getElementType());
   if (bytes < kMinAsyncCopyBytes)
     return emitOpError() << "would copy " << bytes

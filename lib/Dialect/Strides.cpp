@@ -66,7 +66,7 @@ ProductStrides::ProductStrides(GemmOp gemm)
     : type(getInputType(gemm.getFactorType(0))), groupSize(gemm.getGroupSize()),
       scaleDepth(gemm.getScaleBlocks().empty() ? 0
                                                : gemm.getScaleBlocks().back()),
-      ragged(gemm.getRagged()) {
+      ragged(gemm.getRagged()), picksRows(gemm.picksRows()) {
   for (OpOperand &operand : gemm->getOpOperands()) {
     auto matrix = dyn_cast<MemRefType>(operand.get().getType());
     OperandRole role = gemm.getOperandRole(operand.getOperandNumber());
@@ -108,7 +108,9 @@ Problem ProductStrides::describe(int factorAlignment,
   problem.groupSize = groupSize;
   problem.scaleDepth = scaleDepth;
   problem.ragged = ragged;
-  problem.m = getSize(a.end()[-2], result.end()[-2]);
+  problem.picksRows = picksRows;
+  problem.m =
+      getSize(picksRows ? ShapedType::kDynamic : a.end()[-2], result.end()[-2]);
   problem.n = getSize(b.back(), result.back());
   problem.k = getSize(ifDense(0, a.back()), ifDense(1, b.end()[-2]));
   if (ragged != Ragged::None)

@@ -101,11 +101,14 @@ OperandSet mlir::tilegemm::findMmaOperands(Value value) {
   return found;
 }
 
-bool mlir::tilegemm::mixesFillers(TypedValue<RingType> ring) {
-  return ring.getType().usesTma() &&
-         llvm::any_of(ring.getUsers(), [](Operation *user) {
-           return llvm::any_of(user->getUsers(), llvm::IsaPred<AsyncCopyOp>);
-         });
+int mlir::tilegemm::countAsyncWarps(TypedValue<RingType> ring) {
+  int count = 0;
+  if (ring.getType().usesTma())
+    for (Operation *acquire : ring.getUsers())
+      for (Operation *user : acquire->getUsers())
+        if (auto copy = dyn_cast<AsyncCopyOp>(user))
+          count = std::max(count, copy.getLayout().getValue().getNumWarps());
+  return count;
 }
 
 std::optional<SmallVector<int>>

@@ -16,8 +16,9 @@ static Status refuse(const Parts &...parts) {
   return Status::failure(message.str());
 }
 
-bool tilegemm::alignsSize(const Config &config, int factor) {
-  return config.copy != CopyMode::Tma || containsFactor(config.pad, factor);
+bool tilegemm::alignsSize(const Config &config, int factor, bool picksRows) {
+  return config.copy != CopyMode::Tma || containsFactor(config.pad, factor) ||
+         (picksRows && factor == 0);
 }
 
 Config::Triple tilegemm::getAlignment(const Problem &problem,
@@ -27,9 +28,9 @@ Config::Triple tilegemm::getAlignment(const Problem &problem,
                       withSize ? operand.sizeAlignment : kMaxVectorBytes});
   };
   Config::Triple bytes = {kMaxVectorBytes, kMaxVectorBytes, kMaxVectorBytes};
-  lower(bytes[0], problem.a, alignsSize(config, 0));
+  lower(bytes[0], problem.a, alignsSize(config, 0, problem.picksRows));
   for (const Operand &b : problem.b)
-    lower(bytes[1], b, alignsSize(config, 1));
+    lower(bytes[1], b, alignsSize(config, 1, problem.picksRows));
   for (const Operand &input : problem.inputs)
     if (input.contiguousDim == getEpilogueDim(config))
       lower(bytes[2], input, /*withSize=*/true);

@@ -179,12 +179,15 @@ TilePlan tilegemm::planTiles(const Config &config, const Problem &problem) {
         {config.tile[kRow], config.tile[kCol] / countTurns(config, problem)},
         {config.warps[0], config.warps[1]});
   plan.sliceDepth = chooseSliceDepth(config, atom, problem);
+  // An op's layouts follow from its depth, whichever instruction the GPU has.
+  const MmaAtom &deepest =
+      *problem.type->findAtom(atom.kind, /*gpu=*/nullptr, plan.sliceDepth);
   if (!atom.readsShared() || convertsInLoop(config, problem, kRow))
-    plan.fragments[kRow] = atom.getOperandLayout(
+    plan.fragments[kRow] = deepest.getOperandLayout(
         plan.accumulator, kRow, plan.sliceDepth / (problem.isSparse() ? 2 : 1));
   if (!atom.readsShared())
     plan.fragments[kCol] =
-        atom.getOperandLayout(plan.accumulator, kCol, plan.sliceDepth);
+        deepest.getOperandLayout(plan.accumulator, kCol, plan.sliceDepth);
 
   for (int i = 0; i < plan.numParts * plan.numFactors; ++i) {
     int factor = i % plan.numFactors;

@@ -276,14 +276,16 @@ static std::vector<Pair> listClusters(const Config &config,
   if (isOneWave)
     clusters.insert(clusters.end(), {{2, 2}, {4, 1}, {1, 4}});
   // A block without a tile shares nothing.
-  auto hasIdleBlocks = [&](Pair cluster) {
-    return isAtMost(config.swap ? problem.n : problem.m,
+  auto sharesInVain = [&](Pair cluster) {
+    // Nor do blocks share rows that they pick.
+    return (problem.picksRows && cluster[config.swap ? kRow : kCol] > 1) ||
+           isAtMost(config.swap ? problem.n : problem.m,
                     (cluster[kRow] - 1) * config.tile[kRow]) ||
            isAtMost(config.swap ? problem.m : problem.n,
                     (cluster[kCol] - 1) * config.tile[kCol]);
   };
   clusters.erase(
-      std::remove_if(clusters.begin() + 1, clusters.end(), hasIdleBlocks),
+      std::remove_if(clusters.begin() + 1, clusters.end(), sharesInVain),
       clusters.end());
   return clusters;
 }

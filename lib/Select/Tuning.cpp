@@ -18,8 +18,8 @@ constexpr std::string_view kHeading = "tilegemm tuning ";
 constexpr std::string_view kVersion = "1";
 constexpr size_t kMaxFileBytes = 16 << 20;
 /// Those that a key may end with, in their order.
-constexpr std::array<std::string_view, 6> kLastWords = {
-    "group=", "packed=", "scaled=", "sparse", "ragged=m", "ragged=k"};
+constexpr std::array<std::string_view, 7> kLastWords = {
+    "group=", "packed=", "scaled=", "sparse", "ragged=m", "ragged=k", "picked"};
 
 static bool takesNumber(std::string_view word) { return word.back() == '='; }
 
@@ -60,7 +60,8 @@ std::string tilegemm::getTuningKey(const Config &request,
       problem.scaleDepth,
       problem.isSparse(),
       problem.ragged == Ragged::M,
-      problem.ragged == Ragged::K};
+      problem.ragged == Ragged::K,
+      problem.picksRows};
   for (size_t i = 0; i < numbers.size(); ++i)
     if (numbers[i])
       key += " " + std::string(kLastWords[i]) +

@@ -68,9 +68,10 @@ Value mlir::tilegemm::buildAlignmentGuard(ImplicitLocOpBuilder &builder,
     if (!assumed || (isBeside && bytes == 1))
       continue;
     bool tma = config.copy == CopyMode::Tma;
-    bool withSize =
-        isBeside ? !tma
-                 : role != OperandRole::Factor || alignsSize(config, factor);
+    bool withSize = isBeside
+                        ? !tma
+                        : role != OperandRole::Factor ||
+                              alignsSize(config, factor, variant.picksRows());
     holds = holds & isAligned(builder, matrices[index], assumed, bytes,
                               withSize, /*onlyForwards=*/tma);
   }

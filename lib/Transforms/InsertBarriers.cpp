@@ -240,7 +240,7 @@ static void protectTmaRing(AllocOp alloc, gpu::GPUFuncOp kernel) {
   }
 
   // cp.async reaches shared memory as threads do.
-  if (mixesFillers(ring) && isReadBy<MmaOp>(ring))
+  if (countAsyncWarps(ring) > 0 && isReadBy<MmaOp>(ring))
     for (Operation *user : ring.getUsers())
       if (isa<WaitOp>(user) &&
           !isa_and_nonnull<ProxyFenceOp>(user->getNextNode())) {

@@ -171,12 +171,17 @@ FragmentType CopyLowering::assignThreads(CopyOp copy, int vectorWidth,
   SharedType tile = copy.getTile().getType();
   int globalDim = getContiguousDim(copy.getMatrix().getType())
                       .value_or(tile.getLayout()->contiguousDim);
-  // One warp fills a TMA ring.
+  int numWarps = getRole(copy).countWarps(tile.getScope());
   auto acquire = copy.getTile().getDefiningOp<AcquireOp>();
-  bool isProducers = copy.isInbound() && acquire.getRing().getType().usesTma();
-  RegisterLayout layout = chooseCopyLayout(
-      tile.getTile(), globalDim, vectorWidth,
-      isProducers ? 1 : getRole(copy).countWarps(tile.getScope()), square);
+  if (copy.isInbound() && acquire.getRing().getType().usesTma()) {
+    // One warp fills a TMA ring, but could not keep up with picked rows.
+    bool takesGroup = copy.getMatrix().getDefiningOp<PickOp>() &&
+                      numWarps % kWarpsPerWarpgroup == 0 &&
+                      config.blocksPerSM == 1;
+    numWarps = takesGroup ? kWarpsPerWarpgroup : 1;
+  }
+  RegisterLayout layout = chooseCopyLayout(tile.getTile(), globalDim,
+                                           vectorWidth, numWarps, square);
   return FragmentType::getChecked([&] { return copy.emitError(); },
                                   tile.getElementType(), layout);
 }

@@ -105,6 +105,13 @@ static LogicalResult specialize(gpu::GPUFuncOp kernel) {
   int numConsumers = getNumWarps(kernel);
   config.copy = CopyMode::Tma;
   RegisterBudget budget = getRegisterBudget(config, numConsumers);
+  int numProducers = 1;
+  for (AllocOp alloc : kernel.getOps<AllocOp>())
+    if (auto ring = dyn_cast<TypedValue<RingType>>(alloc.getResult()))
+      numProducers = std::max(numProducers, countAsyncWarps(ring));
+  budget.numWarps =
+      std::max(budget.numWarps,
+               numConsumers * config.getNumConsumerGroups() + numProducers);
   if (budget.numWarps > kMaxWarpsPerBlock)
     return kernel.emitError("the block has no room for a producer warp; use "
                             "specialize=off");
@@ -113,7 +120,7 @@ static LogicalResult specialize(gpu::GPUFuncOp kernel) {
   Block &body = kernel.front();
   ImplicitLocOpBuilder builder(kernel.getLoc(), body.getTerminator());
   auto roles = SpecializeOp::create(
-      builder, builder.getDenseI32ArrayAttr({numConsumers, 1}),
+      builder, builder.getDenseI32ArrayAttr({numConsumers, numProducers}),
       config.pingpong ? builder.getDenseI32ArrayAttr({2, 1}) : nullptr,
       budget.producer
           ? builder.getDenseI32ArrayAttr({budget.consumer, budget.producer})

@@ -61,7 +61,7 @@ def make_model(name: str, dtype: Any, device: str = "cuda", **sizes: Any) -> Any
     return model.eval()
 
 
-def _make_step(model: Any, batch: int, tokens: int, cached: int) -> Action:
+def make_step(model: Any, batch: int, tokens: int, cached: int) -> Action:
     """A forward pass that can be repeated and captured. It gives the last token's logits."""
     ids = torch.randint(model.config.vocab_size, (batch, cached + tokens), device="cuda")
     if not cached:
@@ -153,7 +153,7 @@ def report_model(name: str, rounds: int) -> None:
     model, columns = make_model(name, torch.bfloat16), ("before, ms", "after", "speed")
     print_heading(name, *(f"{mode} {each}" for mode in ("Eager", "Graph") for each in columns))
     for phase, sizes in PHASES.items():
-        step = _make_step(model, *sizes)
+        step = make_step(model, *sizes)
         eager = time_in_turns(step, step, 2, rounds, wait=True)
         print_row(phase, *compare(eager), *compare(_time_in_graphs(step, rounds)))
 

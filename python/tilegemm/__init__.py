@@ -14,6 +14,7 @@ from ._tune import tune
 from ._tuning_file import use_tuning
 
 if TYPE_CHECKING:
+    from .torch._moe import moe as moe
     from .torch._rounding import quantize as quantize
     from .torch._weights import PackedWeight as PackedWeight
 
@@ -30,7 +31,7 @@ __all__ = [
 ]
 
 # These import PyTorch, so they wait until they are named.
-_MODULES = {"PackedWeight": ".torch._weights", "quantize": ".torch._rounding"}
+_MODULES = {"PackedWeight": ".torch._weights", "moe": ".torch._moe", "quantize": ".torch._rounding"}
 
 
 def __getattr__(name: str) -> Any:

@@ -120,17 +120,6 @@ def find_unit_dim(matrix: View) -> int | None:
     return next((dim for dim in (COLUMN, ROW) if matrix.strides[dim] == 1), None)
 
 
-class Gate(NamedTuple):
-    """For two products g and u: (u + shift) * activation(g), after clamping both to `limit`.
-
-    With `slope`, the activation is g * sigmoid(slope * g).
-    """
-
-    slope: float | None = None
-    limit: float | None = None
-    shift: float = 0.0
-
-
 class Form(NamedTuple):
     """How a product differs from that of two dense matrices."""
 
@@ -143,7 +132,8 @@ class Form(NamedTuple):
     blocks: tuple[int, int, int] | None = None
     # "m" or "k", if groups divide that.
     ragged: str | None = None
-    gate: Gate | None = None
+    # Whether there are two products g and u, for activation(g) * u.
+    is_gated: bool = False
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ compiled.
 """
 
 from ._dequantization import write_prologue
-from ._product import COLUMN, ROW, Gate, Product, find_unit_dim
+from ._product import COLUMN, ROW, Product, find_unit_dim
 from ._quantizer import write_quantization, write_quantizer
 from ._views import View
 
@@ -91,29 +91,6 @@ def _spell_type(product: Product, name: str, matrix: View | None) -> str:
     return f"memref<{'?x' * (len(strides) - 1)}{last}x{matrix.element.signless}, {layout}>"
 
 
-def _write_gate(gate: Gate, activation: str, g: str, u: str) -> list[str]:
-    """It gives %y."""
-    lines: list[str] = []
-
-    def apply(op: str, value: str, number: float) -> str:
-        name = f"%gate{len(lines)}"
-        lines.append(f"{name}_number = arith.constant {number:.9e} : f32")
-        lines.append(f"{name} = arith.{op} {value}, {name}_number : f32")
-        return name
-
-    if gate.limit is not None:
-        g = apply("minimumf", g, gate.limit)
-        u = apply("maximumf", apply("minimumf", u, gate.limit), -gate.limit)
-    if gate.shift:
-        u = apply("addf", u, gate.shift)
-    steps = list(ACTIVATIONS[activation])
-    if gate.slope is not None:
-        steps = list(ACTIVATIONS["silu"])
-        steps[1] = steps[1].replace("%x", apply("mulf", g, gate.slope))
-    lines += [step.replace("%x", g).replace("%y", "%opened") for step in steps]
-    return [*lines, f"%y = arith.mulf %opened, {u} : f32"]
-
-
 def _write_epilogue(product: Product, total: str, total_type: str) -> tuple[str, str]:
     """The ops, and their result. An i32 is exact; any other is rounded once, at the end."""
     result_type = product.out.element.signless
@@ -140,13 +117,13 @@ def _write_epilogue(product: Product, total: str, total_type: str) -> tuple[str,
         lines.append(f"%with_{name} = arith.{op} {values[which]}, {operand} : {working}")
         values[which] = f"%with_{name}"
     value = values[0]
-    if product.activation and product.form.gate:
-        lines += _write_gate(product.form.gate, product.activation, *values)
-        value = "%y"
-    elif product.activation:
+    if product.activation:
         steps = ACTIVATIONS[product.activation] if working != "i32" else _INTEGER_RELU
         lines += [step.replace("f32", working).replace("%x", value) for step in steps]
         value = "%y"
+    if product.form.is_gated:
+        lines.append(f"%gated = arith.mulf {value}, {values[1]} : {working}")
+        value = "%gated"
     if largest := _LARGEST_FP8.get(result_type):
         lines += [
             f"%lowest = arith.constant {-largest} : {working}",
@@ -181,7 +158,7 @@ class _Writer:
         signs = [f"unsigned_{name}" for name in factors if factors[name].dtype == "uint8"]
         # The request has checked sizes and overlap, so no time goes into compiling those checks.
         attributes = ", ".join(["tilegemm.checked", *signs, *self._list_attributes()])
-        seconds = ["b1"] if product.form.gate else []
+        seconds = ["b1"] if product.form.is_gated else []
         names = [*(name for name in product.sides if name != "b1"), *inputs]
         ins = f"ins({self._use(*names)}) " if names else ""
         sums = ", ".join(f"%sum{name[1:]}: {self._sum_type}" for name in ("b", *seconds))
@@ -199,6 +176,7 @@ class _Writer:
             f"group_size = {form.group}": form.group,
             "sparse": form.is_sparse,
             f"scale_blocks = array<i64: {str(form.blocks)[1:-1]}>": form.blocks,
+            "picks_rows": "places" in self._product.sides,
             f'ragged = "{form.ragged}"': form.ragged,
         }
         return [attribute for attribute, value in wanted.items() if value]

@@ -12,7 +12,7 @@ from ._backend import Backend, find_backend, remember
 from ._dequantization import PROLOGUE_INPUTS
 from ._formats import FORMATS, Packing
 from ._plans import Plans
-from ._product import MAX_SIZE, Form, Gate, Product, settle_strides
+from ._product import MAX_SIZE, Form, Product, settle_strides
 from ._program import encode_float, find_setting
 from ._quantizer import BLOCK, view_quantized
 from ._request import (
@@ -36,9 +36,8 @@ class Options(NamedTuple):
     # If there is one, b and its sides are a packed weight's tensors.
     packing: Packing | None = None
     blocks: tuple[int, int, int] | None = None
-    # With a gate, the two products take the halves of b's columns, or every other one.
-    gate: Gate | None = None
-    is_interleaved: bool = False
+    # If so, the first half of b's columns goes through the activation, and multiplies the second.
+    is_gated: bool = False
 
 
 def read_blocks(block_a: Any, block_b: Any, scale_a: Any, scale_b: Any) -> tuple[int, int, int]:
@@ -96,7 +95,7 @@ class SpecialRequest(Planner):
         # For each operand of the kernel: the one that it is part of, and how many bytes into it.
         self.sources = {name: (name, 0) for name in (*operands, "out")}
         self._sides: dict[str, View] = {}
-        self._form = Form(gate=options.gate)
+        self._form = Form(is_gated=options.is_gated)
         self._a, self._b = self._views["a"], self._views["b"]
         self._unquantized: View | None = None
         for name, view in self._views.items():
@@ -110,8 +109,10 @@ class SpecialRequest(Planner):
         elif options.blocks:
             self._add_blocks(options.blocks, self._views["scale_a"], self._views["scale_b"])
         inputs = self._view_bias()
-        if options.gate:
+        if options.is_gated:
             inputs = self._halve(inputs)
+        if "places" in self._views:
+            self._sides["places"] = self._views["places"]
         if "ends" in self._views:
             self._sides["ends"] = self._views["ends"]
             self._form = self._form._replace(ragged="m" if len(shape) == 2 else "k")
@@ -129,6 +130,8 @@ class SpecialRequest(Planner):
 
     def _find_shape(self) -> Shape:
         a, b, packing = self._a.shape, self._b.shape, self._options.packing
+        if places := self._views.get("places"):
+            a = (*places.shape, a[-1])
         if packing:
             b = (*b[:-2], packing.depth, packing.rows)
         if ends := self._views.get("ends"):
@@ -139,7 +142,7 @@ class SpecialRequest(Planner):
             raise ValueError(f"a and b must be M x K and K x N, but have shapes {a} and {b}")
         else:
             shape = (a[0], b[1])
-        return (*shape[:-1], shape[-1] // 2) if self._options.gate else shape
+        return (*shape[:-1], shape[-1] // 2) if self._options.is_gated else shape
 
     def _view_result(self, shape: Shape) -> View:
         activation, out_dtype, config, packing, *_ = self._options
@@ -160,7 +163,7 @@ class SpecialRequest(Planner):
             return {}
         if not (bias := self._views.get("bias")):
             return {"bias": None}
-        columns = self.result.shape[-1] * (2 if self._options.gate else 1)
+        columns = self.result.shape[-1] * (2 if self._options.is_gated else 1)
         shape, wanted = (*self.result.shape[-2:-1], columns), "the result's"
         if ends := self._views.get("ends"):
             shape, wanted = (*ends.shape, *shape), "G x N"
@@ -212,13 +215,12 @@ class SpecialRequest(Planner):
 
     def _halve(self, inputs: dict[str, View | None]) -> dict[str, View | None]:
         """Gives each product its columns of b, of b's sides and of the inputs."""
-        step = 2 if self._options.is_interleaved else 1
 
         def halve(name: str, view: View) -> dict[str, View]:
             count = view.shape[-1] // 2
-            offset = view.strides[-1] * view.element.size * (1 if step == 2 else count)
+            offset = view.strides[-1] * view.element.size * count
             self.sources[name + "1"] = (self.sources[name][0], offset)
-            first = view.resize(-1, count, step)
+            first = view.resize(-1, count)
             return {
                 name: first,
                 name + "1": first._replace(phase=(view.phase + offset) % VECTOR_BYTES),

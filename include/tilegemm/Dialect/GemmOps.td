@@ -64,7 +64,7 @@ def TileGemm_GemmOp : TileGemm_Op<"gemm", [
     those elements as `unpack` describes, in whole runs of four words. Only a
     static K may end inside a run. The prologue yields `f16` or `bf16`.
 
-    Three more attributes apply on memrefs. Each adds to `ins`, in this order,
+    Four more attributes apply on memrefs. Each adds to `ins`, in this order,
     between the prologues' inputs and the epilogue's:
 
     - `scale_blocks = array<i64: m, n, k>`: an `f32` matrix for each factor,
@@ -73,6 +73,8 @@ def TileGemm_GemmOp : TileGemm_Op<"gemm", [
     - `sparse`: each `b` holds two of each four elements along K, and has an
       `i32` matrix of metadata with a word for each 32 steps. Each four bits, XOR
       4, give the places of two elements, the first and lower in the low bits.
+    - `picks_rows`: a vector of M `i32`, the row of `a` for each row of the
+      result, as for `pick`. It needs a ragged M, and no prologue or scales of `a`.
     - `ragged = "m"` or `"k"`: a vector of `i32`, the ends of groups along that
       dimension. The groups are the one batch dimension, which only `b` (for
       `"m"`) or the outputs (for `"k"`) have; inputs may have it. Rows past the
@@ -128,6 +130,7 @@ def TileGemm_GemmOp : TileGemm_Op<"gemm", [
     static constexpr ::llvm::StringLiteral kBlocksAttrName = "scale_blocks";
     static constexpr ::llvm::StringLiteral kSparseAttrName = "sparse";
     static constexpr ::llvm::StringLiteral kRaggedAttrName = "ragged";
+    static constexpr ::llvm::StringLiteral kPicksAttrName = "picks_rows";
     /// No atom of the tensor cores but those for bytes is deeper.
     static constexpr int64_t kLeastGroup = 16;
 
@@ -169,6 +172,7 @@ def TileGemm_GemmOp : TileGemm_Op<"gemm", [
 
     bool isPacked(unsigned factor);
     bool isSparse() { return (*this)->hasAttr(kSparseAttrName); }
+    bool picksRows() { return (*this)->hasAttr(kPicksAttrName); }
     /// Empty if the sums have no scales.
     ::llvm::ArrayRef<int64_t> getScaleBlocks();
     ::tilegemm::Ragged getRagged();

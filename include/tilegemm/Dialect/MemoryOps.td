@@ -3,6 +3,7 @@
 #ifndef TILEGEMM_DIALECT_MEMORYOPS_TD
 #define TILEGEMM_DIALECT_MEMORYOPS_TD
 
+include "mlir/Interfaces/ViewLikeInterface.td"
 include "tilegemm/Dialect/TileGemmEffects.td"
 include "tilegemm/Dialect/TileGemmTypes.td"
 
@@ -14,6 +15,34 @@ class TileGemm_MemoryOp<string mnemonic, list<Trait> traits = []>
 //===----------------------------------------------------------------------===//
 // Global memory
 //===----------------------------------------------------------------------===//
+
+def TileGemm_PickOp : TileGemm_MemoryOp<"pick", [Pure, ViewLikeOpInterface]> {
+  let summary = "Views chosen rows or columns of a matrix";
+  let description = [{
+    With `dim = 0`, row i of the view is row `places[i]` of the matrix, or zeros
+    if there is no such row. With `dim = 1`, the same holds of columns. The view
+    has no stride there, so only `load`, `async_copy` and a `copy` to shared memory
+    take it. The kernel must not write `places`.
+
+    ```mlir
+    %view = tilegemm.pick %x[%places] dim = 0
+        : memref<?x512xf16>[memref<?xi32>] -> memref<?x512xf16, strided<[?, 1]>>
+    ```
+  }];
+  let arguments = (ins TileGemm_Matrix:$source,
+                       StridedMemRefRankOf<[I32], [1]>:$places,
+                       ConfinedAttr<I64Attr, [IntMinValue<0>, IntMaxValue<1>]>:$dim);
+  let results = (outs TileGemm_Matrix:$result);
+  let builders = [OpBuilder<(ins "::mlir::Value":$source, "::mlir::Value":$places,
+                                 "int":$dim)>];
+  let assemblyFormat = [{
+    $source `[` $places `]` `dim` `=` $dim attr-dict `:`
+    type($source) `[` type($places) `]` `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    ::mlir::Value getViewSource() { return getSource(); }
+  }];
+}
 
 def TileGemm_LoadOp : TileGemm_MemoryOp<"load", [TileGemm_MasksEdges]> {
   let summary = "Loads a fragment from global memory";
@@ -137,8 +166,8 @@ def TileGemm_AsyncCopyOp : TileGemm_MemoryOp<"async_copy", [TileGemm_MasksEdges]
     of the tile, which `offset` places both there and in global memory.
 
     Each instruction must move at least 4 bytes. The tile is acquired from a
-    `cp_async` ring, or from a TMA ring, where the one warp that issues the
-    stage's other copies makes all of this one.
+    `cp_async` ring, or from a TMA ring, where the first warp makes all of the
+    copy, or the first warpgroup if the layout has four warps.
 
     ```mlir
     tilegemm.async_copy %a[%m, %k] to %tile[0, 0] {alignment = 16}

@@ -295,6 +295,8 @@ def TileGemm_MmaOp : TileGemm_Op<"mma", [
 
 def TileGemm_MmaStartOp : TileGemm_Op<"mma_start", [
     MemoryEffects<[TileGemm_UsesTensorCores]>,
+    OptionalTypesMatchWith<"the registers reused are of the same type",
+                           "accumulator", "spent", "$_self">,
     TypesMatchWith<"the result is the pending operand", "accumulator", "result",
                    "PendingType::get($_ctxt, ::llvm::cast<FragmentType>($_self))">]> {
   let summary = "Hands an accumulator over to wgmma";
@@ -306,10 +308,19 @@ def TileGemm_MmaStartOp : TileGemm_Op<"mma_start", [
     %next = tilegemm.mma wgmma %a, %b, %pending : !a, !b, !tilegemm.pending<!sum>
     %done = tilegemm.mma_wait %next : !sum
     ```
+
+    `%zeros reusing %spent` changes no result. It lets sums that start from zero
+    take the registers of earlier ones, which ptxas does not find by itself.
   }];
-  let arguments = (ins TileGemm_Fragment:$accumulator);
+  let arguments = (ins TileGemm_Fragment:$accumulator,
+                       Optional<TileGemm_Fragment>:$spent);
   let results = (outs TileGemm_Pending:$result);
-  let assemblyFormat = "$accumulator attr-dict `:` qualified(type($accumulator))";
+  let builders = [OpBuilder<(ins "::mlir::Value":$accumulator), [{
+    build($_builder, $_state, accumulator, ::mlir::Value());
+  }]>];
+  let assemblyFormat = [{
+    $accumulator (`reusing` $spent^)? attr-dict `:` qualified(type($accumulator))
+  }];
   let hasVerifier = 1;
 }
 

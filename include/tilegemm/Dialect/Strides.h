@@ -38,6 +38,7 @@ struct ProductStrides {
   const InputType *type;
   int groupSize, scaleDepth;
   Ragged ragged;
+  bool picksRows;
   /// The factors, the side operands, the epilogue's matrices, and the outputs.
   SmallVector<Matrix, 0> matrices;
 };

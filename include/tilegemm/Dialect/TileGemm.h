@@ -11,6 +11,7 @@
 #include "mlir/Interfaces/DestinationStyleOpInterface.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
+#include "mlir/Interfaces/ViewLikeInterface.h"
 #include "tilegemm/Layout/SharedTile.h"
 #include "tilegemm/Plan/Problem.h"
 
@@ -33,6 +34,7 @@ struct OperandRole {
     PrologueInput,
     Scale,
     Metadata,
+    Places,
     Ends,
     EpilogueInput,
     Symbol,
@@ -49,6 +51,9 @@ struct OperandRole {
 
 /// How a dimension of a gemm's operand follows one of its loops.
 struct OperandAxis {
+  /// In place of a loop, for the rows of an A that are picked.
+  static constexpr int64_t kNoLoop = -1;
+
   int64_t loop;
   /// How many of the loop's steps share an element.
   int64_t step = 1;

@@ -81,8 +81,9 @@ SmallVector<Value> getTileValues(Value ring, unsigned index);
 /// The operands of `mma` ops that a tile or fragment ends up in, through any
 /// reads and ops on registers.
 OperandSet findMmaOperands(Value value);
-/// Whether some of a TMA ring's tiles are filled by `async_copy`.
-bool mixesFillers(TypedValue<RingType> ring);
+/// The warps that fill tiles of a TMA ring by `async_copy`. 0 if there are
+/// none.
+int countAsyncWarps(TypedValue<RingType> ring);
 
 /// The warps that execute an op together.
 struct Role {

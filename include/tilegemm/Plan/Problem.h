@@ -66,6 +66,8 @@ struct Problem {
   /// The sum over so many steps of K has a scale of its own, unless it is 0.
   int scaleDepth = 0;
   Ragged ragged = Ragged::None;
+  /// Each row of A comes from a place of its own, so TMA cannot copy it.
+  bool picksRows = false;
   Operand a;
   std::vector<Operand> b;
   std::vector<SideOperand> sides;

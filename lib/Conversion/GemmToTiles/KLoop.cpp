@@ -23,7 +23,10 @@ KLoop::KLoop(ImplicitLocOpBuilder &builder, GemmOp gemm,
       factors.push_back(
           {value, dim, plan.problem.getOperand(owner).group,
            Prologue(builder, gemm, owner, value, dim, plan.problem.k)});
-    if (role == OperandRole::Factor || role == OperandRole::Ends)
+    if (role == OperandRole::Places)
+      factors.front().matrix =
+          PickOp::create(builder, operands.front(), value, dim);
+    if (!OperandRole{role}.isBesideFactor())
       continue;
     Side &side = factors[owner].sides.emplace_back(
         Side{SideInput(builder, gemm->getOpOperand(number), value, dim), role});
@@ -64,6 +67,8 @@ TileOrigin KLoop::locate(const Factor &factor, TileOrigin origin, Int k) {
 RegisterLayout KLoop::getLayout(const Factor &factor, const Side &side) const {
   if (side.role == OperandRole::Scale)
     return plan.accumulator.reduce(1 - factor.dim);
+  if (side.role == OperandRole::PrologueInput)
+    return *plan.fragments[factor.dim];
   return plan.atom->getOperandLayout(plan.accumulator, factor.dim,
                                      plan.sliceDepth);
 }
@@ -95,6 +100,8 @@ scf::ForOp KLoop::build(const Work &work, Value cursor, Value zeros) {
   loadSides(stage, 0, /*scales=*/true, /*fromRing=*/true);
   SmallVector<Turn, 0> turns = listTurns(next, zeros);
   for (Turn &turn : turns) {
+    if (&turn != &turns.front())
+      turn.spent = (&turn - 1)->sums.front();
     multiply(stage, turn);
     if (&turn == &turns.back())
       ReleaseOp::create(builder, ring, at);
@@ -130,8 +137,9 @@ void KLoop::fillStage(const Work &work, Int k, Value cursor) {
   auto copy = [&](Value matrix, unsigned number, const TileOrigin &at,
                   Value tile, DenseI32ArrayAttr multicast) {
     // TMA's alignment says nothing of sizes, so it is not the op's promise.
-    int alignment =
-        config.copy == CopyMode::Tma ? 1 : gemm.getAssumedAlignment(number);
+    bool isByTma =
+        config.copy == CopyMode::Tma && !matrix.getDefiningOp<PickOp>();
+    int alignment = isByTma ? 1 : gemm.getAssumedAlignment(number);
     CopyOp::create(builder, matrix, getOwnIndices(matrix, at.getIndices()),
                    tile, ValueRange(), alignment, multicast);
   };
@@ -143,7 +151,9 @@ void KLoop::fillStage(const Work &work, Int k, Value cursor) {
     // last one starts before the edge, so that what lies past the end is not
     // read, and as many zeros come first.
     origin.batch = {k};
-    first = (work.endK - k).min(config.tile[2]) - config.tile[2];
+    // A skewed loop also copies past its end, where nothing is left.
+    Int left = work.endK.max(k) - k;
+    first = left.min(config.tile[2]) - config.tile[2];
   }
   for (int part = 0; part < plan.numParts; ++part) {
     if (part > 0)
@@ -227,7 +237,7 @@ void KLoop::multiplySlice(const Stage &stage, const Slice &slice, int offset,
                            : read.front());
   for (Value &sum : turn.sums)
     if (plan.atom->readsShared() && !isa<PendingType>(sum.getType()))
-      sum = MmaStartOp::create(builder, sum);
+      sum = MmaStartOp::create(builder, sum, turn.spent);
 
   for (auto [index, sum] : llvm::enumerate(turn.sums)) {
     size_t number = 1 + turn.firstProduct + index;

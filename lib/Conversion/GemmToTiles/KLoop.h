@@ -60,6 +60,8 @@ private:
     SmallVector<Value> sums;
     size_t firstProduct = 0;
     int firstColumn = 0;
+    /// The sums of the turn before, once they have been promoted.
+    Value spent;
   };
 
   /// For each factor: what is read of it, and then of each of its sides.

@@ -114,7 +114,9 @@ static void checkGemm(ImplicitLocOpBuilder &builder, GemmOp gemm) {
     for (OpOperand &operand : gemm->getOpOperands())
       if (auto type = dyn_cast<ShapedType>(operand.get().getType()))
         for (unsigned dim : llvm::seq<unsigned>(type.getRank()))
-          visit(operand, dim, gemm.getAxis(operand, dim));
+          if (OperandAxis axis = gemm.getAxis(operand, dim);
+              axis.loop != OperandAxis::kNoLoop)
+            visit(operand, dim, axis);
   };
   forEachAxis([&](OpOperand &operand, unsigned dim, OperandAxis axis) {
     Value &known = loopSizes[axis.loop];

@@ -4,14 +4,20 @@
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
 using namespace mlir::tilegemm;
 
 GlobalAddresses::GlobalAddresses(ThreadBuilder &builder, Value matrix,
                                  ValueRange indices,
-                                 const RegisterLayout &layout)
+                                 const RegisterLayout &layout, Coord origin)
     : builder(builder), first(builder.locateThread(layout.lane, layout.warp)) {
+  auto pick = matrix.getDefiningOp<PickOp>();
+  if (pick) {
+    matrix = pick.getSource();
+    pickedDim = pick.getDim();
+  }
   auto metadata = memref::ExtractStridedMetadataOp::create(builder, matrix);
   int elementBytes =
       getSizeInBytes(cast<MemRefType>(matrix.getType()).getElementType());
@@ -33,13 +39,16 @@ GlobalAddresses::GlobalAddresses(ThreadBuilder &builder, Value matrix,
   size_t numBatchDims = indices.size() - 2;
   for (auto [dim, index] : llvm::enumerate(indices)) {
     Int stride = get(strides[dim], i64) * elementBytes;
-    address =
-        address +
-        builder.wrap(arith::ExtSIOp::create(builder, i64, index)) * stride;
+    bool isPicked = int(dim) == pickedDim;
+    if (!isPicked)
+      address =
+          address +
+          builder.wrap(arith::ExtSIOp::create(builder, i64, index)) * stride;
     if (dim < numBatchDims)
       continue;
     Int &coord = first[dim - numBatchDims];
-    inTile = inTile + coord.to(i64) * stride;
+    if (!isPicked)
+      inTile = inTile + coord.to(i64) * stride;
     coord = coord + index;
     sizes.push_back(get(allSizes[dim], builder.getI32Type()));
     byteStrides.push_back(stride);
@@ -48,17 +57,58 @@ GlobalAddresses::GlobalAddresses(ThreadBuilder &builder, Value matrix,
       builder.getContext(), unsigned(NVVM::NVVMMemorySpace::Global));
   pointer = builder.advance(
       LLVM::IntToPtrOp::create(builder, global, Value(address)), inTile);
+  if (pick)
+    loadPlaces(pick.getPlaces(), layout, origin);
+}
+
+/// They all come first, so that no access waits for one of its own.
+void GlobalAddresses::loadPlaces(Value vector, const RegisterLayout &layout,
+                                 Coord origin) {
+  Type index = builder.getIndexType();
+  Int length = builder.wrap(memref::DimOp::create(builder, vector, 0))
+                   .to(builder.getI32Type());
+  for (int reg = 0; reg < layout.getNumRegisters(); ++reg) {
+    int offset = (origin + evaluate(layout.reg, reg))[pickedDim];
+    if (places.contains(offset))
+      continue;
+    Int position = first[pickedDim] + offset;
+    places[offset] =
+        scf::IfOp::create(
+            builder, position < length,
+            [&](OpBuilder &inside, Location loc) {
+              Value at =
+                  arith::IndexCastUIOp::create(inside, loc, index, position);
+              Value place = memref::LoadOp::create(inside, loc, vector, at);
+              scf::YieldOp::create(inside, loc, place);
+            },
+            [&](OpBuilder &outside, Location loc) {
+              Value none = arith::ConstantIntOp::create(outside, loc, -1, 32);
+              scf::YieldOp::create(outside, loc, none);
+            })
+            .getResult(0);
+  }
 }
 
 Value GlobalAddresses::getPointer(Coord offset) {
+  if (pickedDim >= 0) {
+    Int place = builder.wrap(places.at(offset[pickedDim]));
+    Value line = builder.advance(pointer, byteStrides[pickedDim] *
+                                              place.to(builder.getI64Type()));
+    return builder.advance(line,
+                           byteStrides[1 - pickedDim] * offset[1 - pickedDim]);
+  }
   return builder.advance(
       builder.advance(pointer, byteStrides[kRow] * offset[kRow]),
       byteStrides[kCol] * offset[kCol]);
 }
 
 Int GlobalAddresses::isInside(Coord offset) {
-  Int hasRow = first[kRow] + offset[kRow] < sizes[kRow];
-  return hasRow & (first[kCol] + offset[kCol] < sizes[kCol]);
+  auto has = [&](int dim) {
+    return (dim == pickedDim ? builder.wrap(places.at(offset[dim]))
+                             : first[dim] + offset[dim]) < sizes[dim];
+  };
+  Int hasRow = has(kRow);
+  return hasRow & has(kCol);
 }
 
 std::optional<int> SharedAddresses::findUniformDistance(Coord from,

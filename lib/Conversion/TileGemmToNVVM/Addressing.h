@@ -10,18 +10,24 @@ namespace mlir::tilegemm {
 /// The addresses of a thread's elements of a tile in global memory.
 class GlobalAddresses {
 public:
+  /// The layout's elements lie `origin` after the tile's first.
   GlobalAddresses(ThreadBuilder &builder, Value matrix, ValueRange indices,
-                  const RegisterLayout &layout);
+                  const RegisterLayout &layout, Coord origin = {});
 
   /// For the element `offset` after the thread's first.
   Value getPointer(Coord offset);
   Int isInside(Coord offset);
 
 private:
+  void loadPlaces(Value vector, const RegisterLayout &layout, Coord origin);
+
   ThreadBuilder &builder;
   IntCoord first;
   SmallVector<Int, 2> sizes, byteStrides;
   Value pointer;
+  /// For a `pick`: its dimension, and the place for each offset along that.
+  int pickedDim = -1;
+  DenseMap<int, Value> places;
 };
 
 /// The addresses at which a thread accesses a shared tile. A swizzled address

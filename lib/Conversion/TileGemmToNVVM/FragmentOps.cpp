@@ -1,6 +1,7 @@
 //===- FragmentOps.cpp - Ops on registers ---------------------------------===//
 
 #include "PairedMap.h"
+#include "Wgmma.h"
 #include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
@@ -52,8 +53,10 @@ static Lowered lowerMap(ThreadBuilder &builder, MapOp op,
          llvm::zip(results, apply(builder, op.getRegion(), arguments)))
       elements.push_back(yielded);
   }
-  for (SmallVector<Value> &elements : results)
+  for (SmallVector<Value> &elements : results) {
     elements = builder.pack(elements);
+    keepBeforeNextWgmma(builder, op, elements);
+  }
   return results;
 }
 

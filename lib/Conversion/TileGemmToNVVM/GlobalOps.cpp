@@ -157,7 +157,8 @@ static void lowerAsyncCopy(ThreadBuilder &builder, AsyncCopyOp op,
   RegisterLayout layout = op.getLayout().getValue();
   SharedTile tile = op.getTile().getType().getTile();
   GlobalAddresses sources(builder, operands.getSource().front(),
-                          getScalars(operands.getIndices()), layout);
+                          getScalars(operands.getIndices()), layout,
+                          toCoord(op.getOffset()));
   SharedAddresses targets(builder, operands.getTile().front(), tile,
                           layout.lane, layout.warp);
   int width = op.getVectorWidth(), bytes = width * tile.elementBytes;
@@ -167,7 +168,7 @@ static void lowerAsyncCopy(ThreadBuilder &builder, AsyncCopyOp op,
 
   Value isCopier = builder.isFirstHolder(layout);
   if (op.getTile().getDefiningOp<AcquireOp>().getRing().getType().usesTma()) {
-    Int isFirst = builder.getWarp() == 0;
+    Int isFirst = builder.getWarp() < layout.getNumWarps();
     isCopier = isCopier ? isFirst & isCopier : isFirst;
   }
   builder.onlyIf(isCopier, [&] {

@@ -25,7 +25,7 @@ static void initialiseBarriers(ThreadBuilder &builder,
     if (isa<ReleaseOp>(user))
       readers = getRole(user).numWarps;
   // The thread that expects TMA's bytes, and each lane that uses cp.async.
-  int writers = 1 + (mixesFillers(ring) ? kWarpSize : 0);
+  int writers = 1 + countAsyncWarps(ring) * kWarpSize;
 
   builder.inOneThread(Scope::Block, [&] {
     auto initialise = [&](StageBarrier which, int stage, int arrivals) {
@@ -127,13 +127,14 @@ static Lowered lowerAcquire(ThreadBuilder &builder, AcquireOp op,
     // The whole warp waits: ptxas keeps a loop's state in uniform registers,
     // where TMA wants it, only if no single lane spins. On a new barrier, the
     // lap before the first counts as complete.
-    builder.inFirstWarp([&] {
+    int numWarps = std::max(countAsyncWarps(op.getRing()), 1);
+    builder.inFirstWarps(numWarps, [&] {
       waitForLap(builder,
                  getMbarrier(builder, op.getRing(), StageBarrier::Empty, stage),
                  lap ^ 1);
       Value full =
           getMbarrier(builder, op.getRing(), StageBarrier::Full, stage);
-      builder.inOneThread(Scope::Warp, [&] {
+      builder.inOneThread(numWarps > 1 ? Scope::Block : Scope::Warp, [&] {
         expectBytes(builder, full, countExpectedBytes(builder, op));
       });
     });
@@ -159,8 +160,8 @@ static void lowerCommit(ThreadBuilder &builder, CommitOp op,
   if (op.getRing().getType().getFiller() == Filler::CpAsync &&
       !leavesGroupToNext(op))
     NVVM::CpAsyncCommitGroupOp::create(builder);
-  if (mixesFillers(op.getRing()))
-    builder.inFirstWarp([&] {
+  if (int numWarps = countAsyncWarps(op.getRing()))
+    builder.inFirstWarps(numWarps, [&] {
       NVVM::CpAsyncMBarrierArriveOp::create(
           builder,
           getMbarrier(builder, op.getRing(), StageBarrier::Full,

@@ -52,8 +52,10 @@ void ThreadBuilder::onlyIf(Value condition, function_ref<void()> body) {
   body();
 }
 
-void ThreadBuilder::inFirstWarp(function_ref<void()> body) {
-  onlyIf(role.numWarps == 1 ? Value() : getWarp() == 0, body);
+void ThreadBuilder::inFirstWarps(int count, function_ref<void()> body) {
+  if (role.numWarps == count)
+    return body();
+  onlyIf(count == 1 ? getWarp() == 0 : getWarp() < count, body);
 }
 
 void ThreadBuilder::inOneThread(Scope scope, function_ref<void()> body) {

@@ -64,7 +64,8 @@ public:
 
   /// Runs `body` where `condition` holds; everywhere, if it is null.
   void onlyIf(Value condition, function_ref<void()> body);
-  void inFirstWarp(function_ref<void()> body);
+  void inFirstWarps(int count, function_ref<void()> body);
+  void inFirstWarp(function_ref<void()> body) { inFirstWarps(1, body); }
   /// Runs `body` in one thread of each warp or warpgroup, or of the whole role.
   /// It is always the same thread.
   void inOneThread(Scope scope, function_ref<void()> body);

@@ -218,6 +218,8 @@ LogicalResult mlir::tilegemm::lowerTileOps(gpu::GPUFuncOp kernel) {
   target.addIllegalDialect<TileGemmDialect>();
   // Roles go last, since the ops in them ask which they are in.
   target.addLegalOp<SpecializeOp, YieldOp>();
+  // Its users look through it, and leave it dead.
+  target.addLegalOp<PickOp>();
   target.addDynamicallyLegalOp<arith::SelectOp>(
       [&](Operation *op) { return converter.isLegal(op); });
   scf::populateSCFStructuralTypeConversionsAndLegality(converter, patterns,

@@ -31,6 +31,19 @@ static Value pin(ThreadBuilder &builder, Value element) {
   return builder.inlinePtx(element.getType(), "", "=r,0", element);
 }
 
+void mlir::tilegemm::keepBeforeNextWgmma(ThreadBuilder &builder, MapOp op,
+                                         MutableArrayRef<Value> words) {
+  auto isReused = [](OpOperand &use) {
+    auto start = dyn_cast<MmaStartOp>(use.getOwner());
+    return start && start.getSpent() == use.get();
+  };
+  if (llvm::any_of(op.getInputs(), [&](Value input) {
+        return llvm::any_of(input.getUses(), isReused);
+      }))
+    for (Value &word : words)
+      word = pin(builder, word);
+}
+
 /// Whether `pending` is zeros that go straight to one wgmma, which can then
 /// overwrite its registers without reading them.
 static bool startsFromZero(Value pending) {
@@ -44,15 +57,18 @@ static bool startsFromZero(Value pending) {
 
 static Lowered lowerStart(ThreadBuilder &builder, MmaStartOp op,
                           Operands<MmaStartOp> operands) {
+  bool unread = startsFromZero(op.getResult());
+  bool reuses = unread && op.getSpent();
   SmallVector<Value> elements =
-      builder.unpack(operands.getAccumulator(), op.getAccumulator().getType());
+      builder.unpack(reuses ? operands.getSpent() : operands.getAccumulator(),
+                     op.getAccumulator().getType());
   SmallVector<Value> structs;
   Value *next = elements.begin();
-  bool unread = startsFromZero(op.getResult());
   for (Type type : getPendingStructs(op.getType())) {
     Value fields = LLVM::PoisonOp::create(builder, type);
-    for (size_t i = 0;
-         !unread && i < cast<LLVM::LLVMStructType>(type).getBody().size(); ++i)
+    for (size_t i = 0; (reuses || !unread) &&
+                       i < cast<LLVM::LLVMStructType>(type).getBody().size();
+         ++i)
       fields = LLVM::InsertValueOp::create(builder, fields,
                                            pin(builder, *next++), i);
     structs.push_back(fields);

@@ -25,6 +25,11 @@ SmallVector<Value> lowerWgmma(ThreadBuilder &builder, MmaOp op,
 
 void addWgmmaLowerings(Lowerings &lowerings);
 
+/// Pins the results of a map of sums whose registers a later wgmma reuses. LLVM
+/// would sink the map below that one, and both sums would be live at once.
+void keepBeforeNextWgmma(ThreadBuilder &builder, MapOp op,
+                         MutableArrayRef<Value> words);
+
 } // namespace mlir::tilegemm
 
 #endif // TILEGEMM_LIB_CONVERSION_TILEGEMMTONVVM_WGMMA_H

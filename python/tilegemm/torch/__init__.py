@@ -3,7 +3,7 @@
 Importing it defines the custom ops, which an exported program needs before it is loaded.
 """
 
-from . import _kernel_ops, _ops, _special_ops  # noqa: F401
+from . import _experts, _kernel_ops, _ops, _special_ops  # noqa: F401
 from ._aten import disable, enable
 from ._layers import Linear, convert
 from ._packed_layers import PackedLinear, quantize

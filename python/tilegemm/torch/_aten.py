@@ -16,7 +16,7 @@ from .._library import Error
 from .._program import encode_float
 from .._simulator import get_entered_simulator
 from .._views import spans_meet
-from . import _background, _replay, _report, _settings
+from . import _background, _grouped_mm, _replay, _report, _settings
 from ._backend import SimulatedBackend, describe_tensor, has_memory, measure_span
 from ._dispatch import hide_from_compiler
 from ._replay import Flaw, Operands
@@ -132,6 +132,7 @@ def _register() -> ExitStack:
                     del kernels[_GPU]
                 for key, kernel in kernels.items():
                     library.impl(name, kernel, key, with_keyset=True, allow_override=True)
+        _grouped_mm.register(library, makers)
         if native:
             undo.callback(_replay.register("aten", _GPU, native))
         return undo.pop_all()
@@ -150,7 +151,7 @@ def _set_precision(precision: str) -> None:
 
 
 def enable(*, precision: str | None = None) -> AbstractContextManager[object]:
-    """Makes PyTorch's `mm`, `addmm`, `bmm` and `baddbmm` run in tilegemm, in all threads.
+    """Makes PyTorch's `mm`, `addmm`, `bmm`, `baddbmm` and `_grouped_mm` ours, in all threads.
 
     In a `with` statement, it lasts until the end of the block.
 

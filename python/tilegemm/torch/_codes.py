@@ -33,7 +33,7 @@ def join_nibbles(codes: Any) -> Any:
 
 def split_fields(words: Any, bits: int) -> Any:
     """The fields of each row's integers as uint8, the lowest first."""
-    data = words.contiguous().view(torch.uint8)
+    data = words.clone(memory_format=torch.contiguous_format).view(torch.uint8)
     return data if bits == 8 else torch.stack((data & 15, data >> 4), -1).flatten(-2)
 
 

@@ -36,6 +36,15 @@ def hide_from_compiler(function: Function) -> Function:
     return function
 
 
+def define_op(schema: str, run: Callable[..., Any], infer: Callable[..., Any]) -> Any:
+    """One that compilers take as it is. `infer` makes its results without running it."""
+    name = LIBRARY.define(schema, tags=(torch.Tag.pt2_compliant_tag,))
+    LIBRARY.impl(name, hide_from_compiler(run), "CompositeExplicitAutograd")
+    op = getattr(torch.ops.tilegemm, name).default
+    torch.library.register_fake(op, infer, lib=LIBRARY)
+    return op
+
+
 def without_autocast() -> Any:
     return torch._C._ExcludeDispatchKeyGuard(_AUTOCAST)
 

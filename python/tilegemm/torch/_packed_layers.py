@@ -14,6 +14,7 @@ from ._layers import Linear, Model, change_class
 from ._special_ops import apply_weight
 from ._weights import HEADER, PackedWeight, check_group
 
+EXPERTS_IMPLEMENTATION = "tilegemm"
 _BUFFERS = (*TENSOR_NAMES, "order")
 
 
@@ -103,6 +104,14 @@ def _is_skipped(name: str, skip: Iterable[str]) -> bool:
     return any(f".{part}." in f".{name}." for part in skip)
 
 
+def _list_projections(module: Any) -> list[str]:
+    """The names of the stacks of weights, if `module` has the experts of a `transformers` model."""
+    if not all(hasattr(module, name) for name in ("has_gate", "is_transposed", "config")):
+        return []
+    names = ["gate_up_proj" if module.has_gate else "up_proj", "down_proj"]
+    return [name for name in names if name in module._parameters]
+
+
 def quantize(
     model: Model,
     format: str,
@@ -114,7 +123,8 @@ def quantize(
     """Packs the weights of `model`'s linear layers in place, and returns it.
 
     Each layer stays the same object, and becomes a `PackedLinear`. Layers of other subclasses are
-    left alone, since they may compute something else. Nothing changes if a layer cannot be packed.
+    left alone, since they may compute something else. The experts of a `transformers` model are
+    packed too, and then run here. Nothing changes if a layer cannot be packed.
 
     Args:
         format, group: as for `tilegemm.quantize`.
@@ -130,23 +140,29 @@ def quantize(
         from ._conv1d import Conv1D
 
         transposed = [Conv1D, Conv1D.__bases__[0]]
-    layers = {
-        name: module
-        for name, module in model.named_modules()
-        if type(module) in (torch.nn.Linear, Linear, *transposed) and not _is_skipped(name, skip)
-    }
-    for name, layer in layers.items():
-        if type(layer._parameters.get("weight")) is not torch.nn.Parameter:
-            raise TypeError(f"{name}.weight is no plain parameter; add '{name}' to skip")
+    weights: list[tuple[str, Any, str]] = []
+    for name, module in model.named_modules():
+        is_linear = type(module) in (torch.nn.Linear, Linear, *transposed)
+        if not _is_skipped(name, skip):
+            keys = ["weight"] if is_linear else _list_projections(module)
+            weights += [(name, module, key) for key in keys]
+    for name, layer, key in weights:
+        if type(layer._parameters.get(key)) is not torch.nn.Parameter:
+            raise TypeError(f"{name}.{key} is no plain parameter; add '{name}' to skip")
         try:
-            _rounding.check_weight(layer.weight)
+            _rounding.check_weight(getattr(layer, key))
         except (TypeError, ValueError) as error:
-            raise type(error)(f"{name}.{error}") from None
+            raise type(error)(f"{name}.{key}{str(error).removeprefix('weight')}") from None
 
-    for layer in show_progress("quantizing", layers.values(), len(layers), progress):
-        weight = layer.weight.mT if type(layer) in transposed else layer.weight
-        packed = _rounding.quantize(weight, format, group=group)
-        del layer.weight
-        change_class(layer, PackedLinear)
-        layer.adopt(packed)
+    for _, layer, key in show_progress("quantizing", weights, len(weights), progress):
+        weight = getattr(layer, key)
+        is_transposed = type(layer) in transposed if key == "weight" else layer.is_transposed
+        packed = _rounding.quantize(weight.mT if is_transposed else weight, format, group=group)
+        delattr(layer, key)
+        if key == "weight":
+            change_class(layer, PackedLinear)
+            layer.adopt(packed)
+        else:
+            setattr(layer, key, PackedStore(packed))
+            layer.config._experts_implementation = EXPERTS_IMPLEMENTATION
     return model

@@ -21,12 +21,12 @@ from .._simulator import Simulator, get_entered_simulator
 from .._special import HALVES, Options, get_grouped_shape, multiply_special
 from ._arguments import NUMBER_TYPES, get_sum_dtype
 from ._backend import DTYPES, check_device, check_tensor, from_numpy, name_dtype
-from ._dispatch import LIBRARY, hide_from_compiler, needs_gradient
+from ._dispatch import LIBRARY, define_op, needs_gradient
 from ._ops import count_flops_by
 from ._weights import dequantize
 
 _OPTIONS = "str? activation, ScalarType? out_dtype, str? config"
-_ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
+ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
     "relu": functional.relu,
     "gelu": functional.gelu,
     "gelu_tanh": lambda x: functional.gelu(x, approximate="tanh"),
@@ -35,12 +35,9 @@ _ACTIVATIONS: dict[str, Callable[[Any], Any]] = {
 
 
 def _define(name: str, schema: str, run: Any, infer: Any, flops: Any) -> Any:
-    LIBRARY.define(f"{name}({schema}, {_OPTIONS}) -> Tensor", tags=(torch.Tag.pt2_compliant_tag,))
-    packet = getattr(torch.ops.tilegemm, name)
-    LIBRARY.impl(name, hide_from_compiler(run), "CompositeExplicitAutograd")
-    torch.library.register_fake(packet.default, infer, lib=LIBRARY)
-    count_flops_by(packet, flops)
-    return packet.default
+    op = define_op(f"{name}({schema}, {_OPTIONS}) -> Tensor", run, infer)
+    count_flops_by(op.overloadpacket, flops)
+    return op
 
 
 def _get_result_dtype(a: Any, b: Any, bias: Any, activation: Any, out_dtype: Any) -> Any:
@@ -212,13 +209,11 @@ def _call(op: Any, values: tuple[Any, ...], options: Options, out: Any, dtype: A
         return op(*values, activation, out_dtype, config)
     # The activation's gradient needs what it was given.
     sums = op(*values, None, get_sum_dtype(dtype), config)
-    return _ACTIVATIONS[activation](sums).to(out_dtype or dtype)
+    return ACTIVATIONS[activation](sums).to(out_dtype or dtype)
 
 
-def multiply_packed(
-    a: Any, tensors: dict[str, Any], packing: str, bias: Any, ends: Any, options: Options, out: Any
-) -> Any:
-    """`a` is a matrix."""
+def prepare_packed(a: Any, tensors: dict[str, Any]) -> tuple[Any, list[Any]]:
+    """The matrix `a` and a weight's tensors, as kernels take them."""
     a, codes = autocast(a), tensors["codes"]
     if a.dtype not in (torch.float16, torch.bfloat16):
         check_dtype("the input of a packed weight", name_dtype(a.dtype), HALVES)
@@ -226,8 +221,14 @@ def multiply_packed(
         a = a.index_select(1, tensors["order"])
     if tensors.get("metadata") is not None:
         codes = codes.to(a.dtype)
-    sides = [tensors.get(name) for name in TENSOR_NAMES[1:]]
-    values = (a, codes, *sides, bias, ends, packing)
+    return a, [codes, *(tensors.get(name) for name in TENSOR_NAMES[1:])]
+
+
+def multiply_packed(
+    a: Any, tensors: dict[str, Any], packing: str, bias: Any, ends: Any, options: Options, out: Any
+) -> Any:
+    a, weight = prepare_packed(a, tensors)
+    values = (a, *weight, bias, ends, packing)
     return _call(torch.ops.tilegemm.packed_linear.default, values, options, out, a.dtype)
 
 
