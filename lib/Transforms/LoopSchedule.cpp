@@ -111,16 +111,20 @@ void Scheduler::sortConsumers() {
   Ops waits = match.getAll(&RingSteps::wait);
 
   slices.emplace_back();
+  // What comes before the first read is no slice of its own.
+  bool hasRead = false, isComplete = false;
   for (Operation &op : match.loop.getBody()->without_terminator()) {
     if (others.contains(&op))
       continue;
     auto read = dyn_cast<ReadOp>(op);
     if (!read || !llvm::is_contained(waits, read.getTile().getDefiningOp())) {
       slices.back().math.push_back(&op);
+      isComplete = hasRead;
       continue;
     }
-    if (!slices.back().math.empty())
+    if (std::exchange(isComplete, false))
       slices.emplace_back();
+    hasRead = true;
     (isReadEarly(read) ? slices.back().earlyReads : slices.back().lateReads)
         .push_back(read);
   }

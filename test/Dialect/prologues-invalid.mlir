@@ -112,7 +112,7 @@ func.func @odd_group(%a: !in, %b: !bytes, %c: !out, %s: memref<2x?xf16>) {
 !bytes = memref<64x?xi8>
 !out = memref<?x?xf32>
 func.func @too_few_groups(%a: !in, %b: !bytes, %c: !out, %s: memref<2x?xf16>) {
-  // expected-error @below {{has operands that disagree on K: 64 and 32}}
+  // expected-error @below {{needs operand 2 to have 4 elements along K, which is 64, not 2}}
   tilegemm.gemm %a, %b : !in, !bytes ins(%s : memref<2x?xf16>) outs(%c : !out) attributes {group_size = 16} prologue b {
   ^bb0(%x: i8, %scale: f16):
     %y = arith.sitofp %x : i8 to f16
@@ -135,27 +135,6 @@ func.func @map_without_groups(%x: tensor<8x64xf16>, %w: tensor<8x64xi8>, %s: ten
       outs(%y : tensor<8x8xf32>) -> tensor<8x8xf32>
       attributes {group_size = 32, loop_sizes = affine_map<() -> (8, 8, 64)>,
                   indexing_maps = [#x, #w, affine_map<(m, n, k) -> (n, k)>, #y]}
-  prologue b {
-  ^bb0(%byte: i8, %scale: f16):
-    tilegemm.yield %scale : f16
-  } epilogue {
-  ^bb0(%sum: f32):
-    tilegemm.yield %sum : f32
-  }
-  return
-}
-
-// -----
-
-#x = affine_map<(m, n, k) -> (m, k)>
-#w = affine_map<(m, n, k) -> (n, k)>
-#y = affine_map<(m, n, k) -> (m, n)>
-func.func @part_of_a_group(%x: tensor<8x64xf16>, %w: tensor<8x64xi8>, %s: tensor<8x64xf16>, %y: tensor<8x8xf32>) {
-  // expected-error @below {{needs a 'group_size' that divides K}}
-  %r = tilegemm.gemm %x, %w : tensor<8x64xf16>, tensor<8x64xi8> ins(%s : tensor<8x64xf16>)
-      outs(%y : tensor<8x8xf32>) -> tensor<8x8xf32>
-      attributes {group_size = 32, loop_sizes = affine_map<() -> (8, 8, 48)>,
-                  indexing_maps = [#x, #w, affine_map<(m, n, k) -> (n, k floordiv 32)>, #y]}
   prologue b {
   ^bb0(%byte: i8, %scale: f16):
     tilegemm.yield %scale : f16

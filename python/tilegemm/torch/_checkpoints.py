@@ -113,9 +113,14 @@ def _read_gptq(layer: _Layer, config: Config) -> PackedWeight:
     rows, depth = codes.shape
     group = check_group(f"int{bits}", config.get("group_size", -1), depth)
     count = _count_groups(depth, group)
-    zeros = split_fields(layer.get("qzeros", _INTEGERS[:1], (count, -(-rows * bits // 32))), bits)
-    if version != "gptq_v2":
-        zeros = zeros + 1 & 2**bits - 1
+    words = layer.get("qzeros", _INTEGERS[:1], (count, -(-rows * bits // 32)))
+    if version == "gptq_v2":
+        zeros = split_fields(words, bits)
+    elif "gptqmodel" in str((config.get("meta") or {}).get("quantizer")):
+        # It takes the ones from whole words, so a zero point of 0 borrows from its neighbour.
+        zeros = split_fields(words + (2**32 - 1) // (2**bits - 1), bits)
+    else:
+        zeros = split_fields(words, bits) + 1 & 2**bits - 1
     scales, order = (
         layer.get("scales", DTYPES, (count, rows)),
         _find_order(layer, "g_idx", depth, group),

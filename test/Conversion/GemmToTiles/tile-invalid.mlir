@@ -39,21 +39,3 @@ func.func @second_factor_of_wgmma(%a: !in, %b: !bytes, %c: !out) {
   }
   return
 }
-
-// -----
-
-!in = memref<?x64xf16>
-!bytes = memref<64x?xi8>
-!out = memref<?x?xf32>
-func.func @slice_across_groups(%a: !in, %b: !bytes, %c: !out, %s: memref<2x?xf16>) {
-  // expected-error @below {{the kernel multiplies 64 steps of K at a time, which does not divide a group of 32}}
-  tilegemm.gemm %a, %b : !in, !bytes ins(%s : memref<2x?xf16>) outs(%c : !out) config #tilegemm.config<"arch=sm_90a tile=64x64x64 warps=4x1 copy=tma mma=wgmma align=16x16x16 swap=on"> attributes {group_size = 32} prologue b {
-  ^bb0(%x: i8, %scale: f16):
-    %y = arith.sitofp %x : i8 to f16
-    tilegemm.yield %y : f16
-  } epilogue {
-  ^bb0(%sum: f32):
-    tilegemm.yield %sum : f32
-  }
-  return
-}

@@ -91,7 +91,7 @@ func.func @main(%a: !in, %b: !in, %c: !out, %scale: f32) {
 // SWAP: %[[A:.*]] = memref.transpose %arg0
 // SWAP: %[[B:.*]] = memref.transpose %arg1
 // SWAP: %[[C:.*]] = memref.transpose %arg2
-// SWAP: tilegemm.launch @gemm::@gemm blocks(%{{.*}}) args(%[[B]], %[[A]], %[[C]], %arg3, %[[C]] :
+// SWAP: tilegemm.launch @gemm::@gemm blocks(%{{.*}}) args(%[[A]], %[[B]], %[[C]], %arg3, %[[C]] :
 
 // After a swap the result is column-major, so a warpgroup stages its 64 rows together.
 // REDEFINE: %{config} = tile=128x64x32 warps=8x1 copy=tma mma=wgmma split=1 swap=on

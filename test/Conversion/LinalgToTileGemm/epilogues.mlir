@@ -167,14 +167,14 @@ func.func @broadcast_product(%x: !x, %w: !w, %c: !y, %e: tensor<3x8x8xf32>) -> t
   return %r : tensor<3x8x8xf32>
 }
 
-// CHECK-LABEL: @narrow_result
+// CHECK-LABEL: @odd_result
 // CHECK: tilegemm.gemm
-// CHECK: arith.fptosi {{.*}} to tensor<8x8xi4>
-func.func @narrow_result(%x: !x, %w: !w, %c: !y) -> tensor<8x8xi4> {
+// CHECK: arith.fptosi {{.*}} to tensor<8x8xi12>
+func.func @odd_result(%x: !x, %w: !w, %c: !y) -> tensor<8x8xi12> {
   %mm = linalg.matmul ins(%x, %w : !x, !w) outs(%c : !y) -> !y
   // expected-remark@+1 {{a gemm writes only}}
-  %r = arith.fptosi %mm : !y to tensor<8x8xi4>
-  return %r : tensor<8x8xi4>
+  %r = arith.fptosi %mm : !y to tensor<8x8xi12>
+  return %r : tensor<8x8xi12>
 }
 
 // CHECK-LABEL: @in_a_loop

@@ -17,6 +17,7 @@ gpu.module @kernels {
   // CHECK:      %[[ROW:.*]] = llvm.icmp "ult"
   // CHECK:      %[[COL:.*]] = llvm.icmp "ult"
   // CHECK-NEXT: %[[INSIDE:.*]] = llvm.and %[[ROW]], %[[COL]]
+  // CHECK-NEXT: llvm.mlir.constant(0 : i32)
   // CHECK-NEXT: "@$5 ld.global.v4.b32 {$0, $1, $2, $3}, [$4];"{{.*}}, %[[INSIDE]],
   // CHECK-NOT:  ld.global
   // CHECK:      "@$5 st.global.v4.b32 [$4], {$0, $1, $2, $3};"
