@@ -503,6 +503,9 @@ double Estimate::getCycles() const {
   double emptyRows = loads[kRow].emptyRows + loads[kCol].emptyRows;
   double factor =
       config.split > 1 && config.getNumSharers() > 1 ? costs.splitMulticast : 1;
+  // The fence before each release then waits for the other blocks.
+  if (config.getNumSharers() > 1 && config.sideTiles && !problem.sides.empty())
+    factor *= costs.fencedMulticast;
   double memory = spend("device memory", memoryCycles);
   double power = spend("the power limit", getPowerCycles());
   return spend(config.pad == OperandSet::None ? "starting the kernel"

@@ -217,6 +217,20 @@ static bool followsMmaWait(Operation *release) {
   }
 }
 
+/// What the fence between threads' reads and `release` goes before, or null if
+/// there is one. Before a wait for wgmma, its time is hidden.
+static Operation *findPlaceOfFence(Operation *release) {
+  Operation *place = release->getPrevNode();
+  for (Operation *op = place->getPrevNode(); op; op = op->getPrevNode()) {
+    if (isa<ProxyFenceOp>(op))
+      return nullptr;
+    if (!isa<MmaWaitOp>(op))
+      break;
+    place = op;
+  }
+  return place;
+}
+
 /// A ring's mbarriers guard its stages, but not themselves.
 static void protectTmaRing(AllocOp alloc, gpu::GPUFuncOp kernel) {
   auto ring = cast<TypedValue<RingType>>(alloc.getResult());
@@ -259,10 +273,8 @@ static void protectTmaRing(AllocOp alloc, gpu::GPUFuncOp kernel) {
       builder.setInsertionPoint(user);
       BarrierOp::create(builder, Scope::Warp);
     }
-    Operation *barrier = user->getPrevNode();
-    if (readByThreads &&
-        !isa_and_nonnull<ProxyFenceOp>(barrier->getPrevNode())) {
-      builder.setInsertionPoint(barrier);
+    if (Operation *place = readByThreads ? findPlaceOfFence(user) : nullptr) {
+      builder.setInsertionPoint(place);
       ProxyFenceOp::create(builder);
     }
   }

@@ -86,7 +86,7 @@ class SpecialRequest(Planner):
 
     def __init__(self, operands: Mapping[str, Any], options: Options, backend: Backend) -> None:
         super().__init__(backend, options.config)
-        self._options, self._operands = options, operands
+        self.options, self.operands = options, operands
         self._views = {
             name: backend.view(name, operand)
             for name, operand in operands.items()
@@ -129,7 +129,7 @@ class SpecialRequest(Planner):
         )
 
     def _find_shape(self) -> Shape:
-        a, b, packing = self._a.shape, self._b.shape, self._options.packing
+        a, b, packing = self._a.shape, self._b.shape, self.options.packing
         if places := self._views.get("places"):
             a = (*places.shape, a[-1])
         if packing:
@@ -142,14 +142,14 @@ class SpecialRequest(Planner):
             raise ValueError(f"a and b must be M x K and K x N, but have shapes {a} and {b}")
         else:
             shape = (a[0], b[1])
-        return (*shape[:-1], shape[-1] // 2) if self._options.is_gated else shape
+        return (*shape[:-1], shape[-1] // 2) if self.options.is_gated else shape
 
     def _view_result(self, shape: Shape) -> View:
-        activation, out_dtype, config, packing, *_ = self._options
+        activation, out_dtype, config, packing, *_ = self.options
         a, bias = self._a, self._views.get("bias")
         if packing:
             check_dtype("input", a.dtype, HALVES)
-        given: dict[str, Any] = {name: self._operands.get(name) for name in ("bias", "out")}
+        given: dict[str, Any] = {name: self.operands.get(name) for name in ("bias", "out")}
         arguments = Arguments(
             a, self._b, **given, activation=activation, out_dtype=out_dtype, config=config
         )
@@ -159,11 +159,11 @@ class SpecialRequest(Planner):
 
     def _view_bias(self) -> dict[str, View | None]:
         """With groups, its first dimension of two counts those."""
-        if "bias" not in self._operands:
+        if "bias" not in self.operands:
             return {}
         if not (bias := self._views.get("bias")):
             return {"bias": None}
-        columns = self.result.shape[-1] * (2 if self._options.is_gated else 1)
+        columns = self.result.shape[-1] * (2 if self.options.is_gated else 1)
         shape, wanted = (*self.result.shape[-2:-1], columns), "the result's"
         if ends := self._views.get("ends"):
             shape, wanted = (*ends.shape, *shape), "G x N"

@@ -6,11 +6,16 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
+import tilegemm
+
 from . import _tuning_file
+from ._backend import find_backend
+from ._formats import TENSOR_NAMES, Packed
 from ._library import Error
 from ._program import Artifact
 from ._progress import show_progress
 from ._request import Request
+from ._special import Options, SpecialRequest, read_blocks
 
 DEFAULT_FILE = "tilegemm.tuning"
 _HEAT_MS = 10
@@ -30,6 +35,32 @@ def _choose_file(file: str | os.PathLike[str] | None) -> Path:
     return path
 
 
+def _request_special(
+    a: Any,
+    b: Any,
+    *,
+    block_a: Any = None,
+    block_b: Any = None,
+    activation: str | None = None,
+    out_dtype: Any = None,
+    config: str | None = None,
+    **others: Any,
+) -> SpecialRequest:
+    if unknown := others.keys() - {"scale_a", "scale_b", "bias", "ends", "out"}:
+        raise TypeError(f"such a product takes no option '{min(unknown)}'")
+    options, operands = Options(activation, out_dtype, config), {"a": a, "b": b, **others}
+    if isinstance(b, Packed):
+        weight: Any = b
+        rows, tensors = tilegemm.torch._special_ops.prepare_packed(a.flatten(0, -2), weight.tensors)
+        operands |= {"a": rows, **dict(zip(("b", *TENSOR_NAMES[1:]), tensors, strict=True))}
+        options = options._replace(packing=weight.packing)
+    elif block_a or block_b:
+        scales = others.get("scale_a"), others.get("scale_b")
+        options = options._replace(blocks=read_blocks(block_a, block_b, *scales))
+    given = {name: operand for name, operand in operands.items() if operand is not None}
+    return SpecialRequest(given, options, find_backend("a", a, None, list(given.values())))
+
+
 def tune(
     a: Any,
     b: Any,
@@ -41,10 +72,12 @@ def tune(
 ) -> str:
     """Finds the fastest config for `matmul(a, b, **options)` on a's GPU, and returns it.
 
-    It is saved in `file`, which later calls then use, as after `use_tuning(file)`.
+    With a `PackedWeight` as `b`, the call is `linear`'s, and with `ends`, `grouped_matmul`'s.
+    The config is saved in `file`, which later calls then use, as after `use_tuning(file)`.
 
     Args:
-        a, b: PyTorch CUDA tensors. Only their shapes, strides, types and alignments matter.
+        a, b: PyTorch CUDA tensors. Only their shapes, strides, types and alignments matter,
+            but a packed, block-scaled or grouped product is timed on copies of them.
         file: by default the one in use, or else "tilegemm.tuning" in the current folder.
         candidates: how many of the cost model's best configs to try.
         progress: whether to draw a progress bar on standard error.
@@ -52,7 +85,8 @@ def tune(
     """
     if not isinstance(candidates, int) or not 1 <= candidates <= 4096:
         raise ValueError(f"candidates must be an int from 1 to 4096, not {candidates!r}")
-    request = Request(a, b, **options)
+    is_special = isinstance(b, Packed) or bool(options.keys() & {"ends", "block_a", "block_b"})
+    request = _request_special(a, b, **options) if is_special else Request(a, b, **options)
     if not getattr(a, "is_cuda", False):
         raise TypeError("a must be a PyTorch CUDA tensor, since the simulator does not keep time")
     if request.result.is_empty:
@@ -69,7 +103,7 @@ def tune(
 
     from .torch._trial import start_trial
 
-    with start_trial(a, request, options) as trial:
+    with start_trial(a, request, options, configs[0]) as trial:
         heats: dict[str, float] = {}
         for config in show_progress("timing", configs, len(configs), progress):
             if trial.is_right(config):

@@ -1,12 +1,14 @@
-// Ways to write a product with a packed weight in linalg. Each is one launch on
-// the tensor cores, so the weight is never expanded in memory.
+// Ways to write a product with a packed weight in linalg. Each runs on the
+// tensor cores, and the weight is never expanded in memory. An entry takes no
+// codes of 4 bits, so these are cut from bytes.
 
 // DEFINE: %{entry} =
+// DEFINE: %{launches} = 1
 // DEFINE: %{check} = tg-run %s --entry=%{entry} --check && \
 // DEFINE:   tg-run %s --entry=%{entry} --check --arch=sm_80 && \
-// DEFINE:   tg-compile %s --entry=%{entry} --verbose -o %t 2>&1 | FileCheck %s
-// CHECK:      1 product: 1 {{wgmma|mma.sync}}
-// CHECK-NEXT: 1 launch
+// DEFINE:   tg-compile %s --entry=%{entry} --verbose -o %t 2>&1 | FileCheck %s -DCOUNT=%{launches}
+// CHECK:      1 product: 1 {{wgmma|mma_sync}}
+// CHECK-NEXT: [[COUNT]] launch
 
 #all = affine_map<(n, g, k) -> (n, g, k)>
 #group = affine_map<(n, g, k) -> (n, g)>
@@ -65,6 +67,7 @@ func.func @gated(%x: !x2, %gate: !codes, %up: !codes, %scales: !sides, %zeros: !
 }
 
 // REDEFINE: %{entry} = floor_division
+// REDEFINE: %{launches} = 2
 // RUN: %{check}
 func.func @floor_division(%x: tensor<5x192xbf16>, %bytes: tensor<24x192xi8>,
                           %scales: tensor<24x3xbf16>, %start: !y) -> !y {
@@ -85,6 +88,7 @@ func.func @floor_division(%x: tensor<5x192xbf16>, %bytes: tensor<24x192xi8>,
 }
 
 // REDEFINE: %{entry} = microscaled
+// REDEFINE: %{launches} = 5
 // RUN: %{check}
 !a4 = tensor<5x4x32xf4E2M1FN>
 !b4 = tensor<24x4x32xf4E2M1FN>
@@ -110,6 +114,7 @@ func.func @microscaled(%x: tensor<5x4x32xi8>, %w: !codes, %of_a: tensor<5x4xf8E8
 
 // The kernel reads a constant as words of eight codes.
 // REDEFINE: %{entry} = constant
+// REDEFINE: %{launches} = 1
 // RUN: %{check}
 // RUN: tg-compile %s --entry=constant --mlir-print-ir-before=tg-tile -o %t 2>&1 | FileCheck %s --check-prefix=WORDS
 // WORDS: tilegemm.gemm {{.*}} memref<8x3xi32{{.*}} packed

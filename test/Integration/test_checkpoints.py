@@ -1,8 +1,8 @@
 """Packed weights in files and in models."""
 
 import copy
-import json
 import io
+import json
 from pathlib import Path
 
 import pytest
@@ -140,7 +140,13 @@ def make_llama(device):
 
 def expand(packed, dense):
     """Gives `dense` the values that `packed` stands for."""
-    for ours, theirs in zip(*([x for x in each.modules() if isinstance(x, torch.nn.Linear)] for each in (packed, dense))):
+    for ours, theirs in zip(
+        *(
+            [x for x in each.modules() if isinstance(x, torch.nn.Linear)]
+            for each in (packed, dense)
+        ),
+        strict=False,
+    ):
         if isinstance(ours, tilegemm.torch.PackedLinear):
             theirs.weight.data = ours.weight.dequantize()
     return dense
@@ -151,10 +157,15 @@ def test_a_quantised_model(device, format, capsys):
     dense, tokens = make_llama(device), torch.randint(40, (2, 5), device=device)
     model = tilegemm.torch.quantize(copy.deepcopy(dense), format)
     assert "quantizing" in capsys.readouterr().err
-    assert type(model.lm_head) is torch.nn.Linear and model.model.layers[0].mlp.up_proj.weight.format == format
+    assert (
+        type(model.lm_head) is torch.nn.Linear
+        and model.model.layers[0].mlp.up_proj.weight.format == format
+    )
     with torch.no_grad():
         logits, expected = model(tokens).logits, expand(model, dense)(tokens).logits
-        assert (logits - expected).norm() < (0.06 if format == "fp8_block" else 0.01) * expected.norm()
+        assert (logits - expected).norm() < (
+            0.06 if format == "fp8_block" else 0.01
+        ) * expected.norm()
         other = tilegemm.torch.quantize(make_llama(device), "int8")
         other.load_state_dict(model.state_dict())
         assert torch.equal(other(tokens).logits, logits)

@@ -82,7 +82,7 @@ def test_no_size_is_refused(machine, device, format, arch):
     sizes = [(1, 1, 1), (3, 9, 50), (70, 100, 201)]
     sizes += machine.choose(sim=[(2, 40, 576)], gpu=[(1, 1000, 2880), (1000, 1000, 2880)])
     with target(machine, arch) as config:
-        for dtype, (m, n, k) in zip([BF16, F16] * 3, sizes):
+        for dtype, (m, n, k) in zip([BF16, F16] * 3, sizes, strict=False):
             x = torch.randn(m, k, device=device).to(dtype)
             check_linear(x, make_weight(format, n, k, dtype, device), config)
 
@@ -165,7 +165,9 @@ def test_rounding_costs_what_the_format_must(format, error):
 
 def draw_blocks(m, n, k, blocks, dtype, device):
     a, b = draw_integers((m, k), dtype, device), draw_integers((n, k), dtype, device).mT
-    rows, columns, depth = (-(-size // block) for size, block in zip((m, n, k), blocks))
+    rows, columns, depth = (
+        -(-size // block) for size, block in zip((m, n, k), blocks, strict=False)
+    )
     scales = (
         2.0 ** torch.randint(-2, 3, shape, device=device)
         for shape in ((rows, depth), (depth, columns))
@@ -277,3 +279,25 @@ def test_calls_in_error(device):
     blocks = {"block_a": (1, 128), "block_b": (128, 128)}
     with pytest.raises(ValueError, match=r"scale_b must have shape \(2, 2\), a scale for each"):
         tilegemm.matmul(a, b, scale_a=scale_a, scale_b=scale_b[:1], **blocks)
+
+
+@pytest.mark.parametrize("kind", ["int4", "2:4", "fp8_block", "blocks", "groups"])
+def test_tuning(gpu, tmp_path, kind):
+    x, call, options = torch.randn(48, 512, device="cuda").to(BF16), tilegemm.linear, {}
+    if kind == "blocks":
+        x, b, *scales = draw_blocks(48, 256, 512, (1, 128, 128), FP8, "cuda")
+        options = dict(
+            zip(("scale_a", "scale_b"), scales, strict=False), block_a=(1, 128), block_b=(128, 128)
+        )
+        call = tilegemm.matmul
+    elif kind == "groups":
+        b, call = draw_integers((2, 512, 256), BF16, "cuda"), tilegemm.grouped_matmul
+        options = {"ends": torch.tensor([9, 48], dtype=torch.int32, device="cuda")}
+    else:
+        b = make_weight(kind, 256, 512, BF16, "cuda")
+    try:
+        winner = tilegemm.tune(x, b, file=tmp_path / "file", candidates=4, **options)
+        assert winner in (tmp_path / "file").read_text()
+        assert torch.equal(call(x, b, **options), call(x, b, config=winner, **options))
+    finally:
+        tilegemm.use_tuning(None)

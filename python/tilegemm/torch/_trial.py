@@ -1,6 +1,7 @@
 """Checks and times configs on stand-ins for the operands of a call."""
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -9,7 +10,9 @@ import torch
 
 from .._functions import matmul
 from .._request import Request
+from .._special import SpecialRequest, multiply_special
 from .._views import VECTOR_BYTES, View
+from ._backend import describe_tensor
 from ._timing import Stopwatch, count_sets, race
 
 
@@ -69,30 +72,26 @@ def _is_close(result: Any, expected: Any) -> bool:
     return bool(close.all())
 
 
-class Trial:
-    """The caller's `a`, `b` and `out` are neither read nor written."""
+class Trial(ABC):
+    """The caller's `out` is not written."""
 
-    def __init__(self, request: Request, options: Mapping[str, Any]) -> None:
+    def __init__(self, request: Request | SpecialRequest, factors: list[View]) -> None:
         self.gpu: str = torch.cuda.get_device_name()
-        self._options = {**options, "out": _allocate(request.result)[1]}
-        product = request.product
-        self._flops = 2 * math.prod(product.out.shape) * product.a.shape[-1]
-        self._input_bytes = sum(view.span for view in request.factors)
+        self._out = _allocate(request.result)[1]
+        self._flops = 2 * math.prod(request.product.out.shape[-2:]) * request.product.a.shape[-1]
+        self._input_bytes = sum(view.span for view in factors)
+        self._sets: list[Any] = []
 
-        self._exact = [_make_random(view, exact=True) for view in request.factors]
-        self._expected = _compute_reference(self._exact[0], self._exact[1], options)
-        self._sets = [
-            [_make_random(view, exact=False) for view in request.factors]
-            for _ in range(count_sets(self._input_bytes))
-        ]
+    @abstractmethod
+    def _multiply(self, factors: Any, config: str) -> Any: ...
 
-    def _multiply(self, factors: list[Any], config: str) -> Any:
-        return matmul(*factors, **{**self._options, "config": config})
+    @abstractmethod
+    def _matches(self, config: str) -> bool: ...
 
     def is_right(self, config: str) -> bool:
         # What the config before left there must not pass for this one's result.
-        self._options["out"].fill_(0)
-        return _is_close(self._multiply(self._exact, config), self._expected)
+        self._out.fill_(0)
+        return self._matches(config)
 
     def time(self, configs: list[str], rounds: int, ms: float) -> dict[str, float]:
         """The microseconds of each."""
@@ -108,10 +107,65 @@ class Trial:
         return race({config: enter(config) for config in configs}, rounds, ms)
 
 
+class _DenseTrial(Trial):
+    """On random factors, against an exact reference."""
+
+    def __init__(self, request: Request, options: Mapping[str, Any]) -> None:
+        super().__init__(request, request.factors)
+        self._flops *= math.prod(request.product.batch)
+        self._options = {**options, "out": self._out}
+        self._exact = [_make_random(view, exact=True) for view in request.factors]
+        self._expected = _compute_reference(self._exact[0], self._exact[1], options)
+        self._sets = [
+            [_make_random(view, exact=False) for view in request.factors]
+            for _ in range(count_sets(self._input_bytes))
+        ]
+
+    def _multiply(self, factors: Any, config: str) -> Any:
+        return matmul(*factors, **{**self._options, "config": config})
+
+    def _matches(self, config: str) -> bool:
+        return _is_close(self._multiply(self._exact, config), self._expected)
+
+
+class _SpecialTrial(Trial):
+    """On the caller's values, since codes, scales and ends must fit each other.
+
+    The reference is what the `default` config gives.
+    """
+
+    def __init__(self, request: SpecialRequest, default: str) -> None:
+        factors = {name: describe_tensor(request.operands[name]) for name in "ab"}
+        super().__init__(request, list(factors.values()))
+        self._options = request.options
+        for _ in range(count_sets(self._input_bytes)):
+            copies = {
+                name: _allocate(view)[1].copy_(request.operands[name])
+                for name, view in factors.items()
+                if not view.may_overlap_itself()
+            }
+            self._sets.append({**request.operands, **copies, "out": self._out})
+        self._expected = self._multiply(self._sets[0], default).double()
+
+    def _multiply(self, factors: Any, config: str) -> Any:
+        return multiply_special(factors, self._options._replace(config=config))
+
+    def _matches(self, config: str) -> bool:
+        result = self._multiply(self._sets[0], config).double()
+        # Sums in another order differ by a rounding, or by what the tensor cores cut off.
+        bound = 2**-6 * self._expected.nan_to_num(0, 0, 0).abs().max().item()
+        return bool(result.isclose(self._expected, rtol=0, atol=bound, equal_nan=True).all())
+
+
 @contextmanager
-def start_trial(a: Any, request: Request, options: Mapping[str, Any]) -> Iterator[Trial]:
+def start_trial(
+    a: Any, request: Request | SpecialRequest, options: Mapping[str, Any], default: str
+) -> Iterator[Trial]:
     with torch.cuda.device(a.device), torch.no_grad():
         torch.cuda.synchronize()
         with torch.cuda.stream(torch.cuda.Stream()):
-            yield Trial(request, options)
+            if isinstance(request, Request):
+                yield _DenseTrial(request, options)
+            else:
+                yield _SpecialTrial(request, default)
         torch.cuda.synchronize()

@@ -12,7 +12,11 @@ import torch
 from awq.modules.linear.gemm import WQLinear_GEMM
 from awq.utils.packing_utils import dequantize_gemm
 from compressed_tensors.compressors import BaseCompressor
-from compressed_tensors.quantization import QuantizationArgs, QuantizationScheme, preset_name_to_scheme
+from compressed_tensors.quantization import (
+    QuantizationArgs,
+    QuantizationScheme,
+    preset_name_to_scheme,
+)
 from compressed_tensors.quantization.utils import calculate_qparams, generate_gparam
 from gptqmodel.nn_modules.qlinear.torch import TorchLinear
 from gptqmodel.quantization import QuantizeConfig
@@ -30,7 +34,9 @@ def draw_linear(bits, groups):
     zeros = torch.randint(2**bits, scales.shape)
     zeros[3], zeros[4], zeros[9] = 0, 2**bits - 1, 0
     linear = torch.nn.Linear(DEPTH, ROWS, bias=False)
-    linear.weight.data = (torch.randint(2**bits, (ROWS, DEPTH)) - zeros[:, groups]) * scales[:, groups].float()
+    linear.weight.data = (torch.randint(2**bits, (ROWS, DEPTH)) - zeros[:, groups]) * scales[
+        :, groups
+    ].float()
     return linear, scales, zeros
 
 
@@ -41,7 +47,12 @@ def make_gptq(bits, format, is_shuffled):
     values = layer.dequantize_weight().mT
     if format == "gptq":
         convert_gptq_v2_to_v1_format_module(layer, QuantizeConfig(bits=bits, group_size=GROUP))
-    config = {"quant_method": "gptq", "bits": bits, "group_size": GROUP, "checkpoint_format": format}
+    config = {
+        "quant_method": "gptq",
+        "bits": bits,
+        "group_size": GROUP,
+        "checkpoint_format": format,
+    }
     config["meta"] = {"quantizer": [f"gptqmodel:{version('gptqmodel')}"]}
     return layer.state_dict(), config, values
 

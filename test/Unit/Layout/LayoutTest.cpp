@@ -4,6 +4,8 @@
 
 #include <gtest/gtest.h>
 
+#include <set>
+
 using namespace tilegemm;
 using namespace tilegemm::test;
 
@@ -177,6 +179,39 @@ TEST(WidenByExchange, KeepsEachWarpsElementsAndNeverNarrows) {
     ASSERT_GE(wide.getVectorWidth(dim, width),
               layout.getVectorWidth(dim, width));
   }
+}
+
+TEST(RegisterLayout, CoarsenedGivesEachThreadTheBlocksOfItsElements) {
+  RegisterLayout fine = getAccumulators(4, {row(2, 16)});
+  for (Coord block : {Coord(1, 16), Coord(4, 2), Coord(32, 8), Coord(1, 1)}) {
+    std::optional<RegisterLayout> coarse = fine.coarsen(block);
+    ASSERT_TRUE(coarse);
+    auto place = [](const RegisterLayout &layout, int thread, int reg) {
+      return evaluate(layout.warp, thread / kWarpSize) +
+             evaluate(layout.lane, thread % kWarpSize) +
+             evaluate(layout.reg, reg);
+    };
+    for (int thread = 0; thread < 2 * kWarpSize; ++thread) {
+      std::set<std::pair<int, int>> needed, held;
+      for (int reg = 0; reg < fine.getNumRegisters(); ++reg) {
+        Coord at = place(fine, thread, reg);
+        needed.emplace(at[kRow] / block[kRow], at[kCol] / block[kCol]);
+      }
+      for (int reg = 0; reg < coarse->getNumRegisters(); ++reg) {
+        Coord at = place(*coarse, thread, reg);
+        held.emplace(at[kRow], at[kCol]);
+      }
+      EXPECT_EQ(held, needed);
+    }
+  }
+  EXPECT_FALSE(fine.coarsen({1, 12}));
+}
+
+TEST(RegisterLayout, PackedHasAWordForEachRunAndLaneOfAQuad) {
+  EXPECT_EQ(getAccumulators(8).pack(kCol, 8),
+            RegisterLayout({row(2, 8), col(2, 4)}, {col(4, 1), row(8, 1)}, {}));
+  EXPECT_FALSE(getAccumulators(2).pack(kCol, 8));
+  EXPECT_FALSE(getAccumulators(8).pack(kRow, 4));
 }
 
 } // namespace

@@ -258,4 +258,21 @@ TEST(RegisterBudget, NeverPromisesMoreThanTheBlockStartsWith) {
       }
 }
 
+TEST_F(Legality, GroupsAreNotSplit) {
+  ampere.problem.ragged = Ragged::M;
+  EXPECT_EQ(ampere("persistent=on"), kLegal);
+  EXPECT_EQ(ampere("persistent=off"), "a ragged M needs persistent=on");
+  EXPECT_EQ(ampere("persistent=on split=2"),
+            "groups need split=1 and stream_k=1");
+}
+
+TEST_F(Legality, TmaDoesNotEndRowsThatArePicked) {
+  Config tma = parse("copy=tma pad=off");
+  Problem problem = getProblem();
+  problem.a.sizeAlignment = 2;
+  EXPECT_EQ(getAlignment(problem, tma)[0], 16);
+  problem.picksRows = true;
+  EXPECT_EQ(getAlignment(problem, tma)[0], 2);
+}
+
 } // namespace
