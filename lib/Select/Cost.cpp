@@ -271,9 +271,13 @@ double Estimate::getQueueCycles() const {
 double Estimate::getPromotionCycles(bool isAlone) const {
   if (!promotesSums(config, problem))
     return 0;
+  // Blocks tend to be square. Across two, each column finds its own scale.
+  int width = config.tile[getDim(config, 1)], block = problem.scaleDepth;
+  bool straddles = block && width % block && block % width;
+  double sums = countSumRegisters() * (straddles ? costs.acrossBlocks : 1);
   if (!isAlone)
-    return countSumRegisters() * costs.perSharedPromotion;
-  return countSumRegisters() * costs.perPromotion +
+    return sums * costs.perSharedPromotion;
+  return sums * costs.perPromotion +
          shape.numB * countTurns(config, problem) * costs.perTurn;
 }
 
@@ -506,7 +510,11 @@ double Estimate::getCycles() const {
   // The fence before each release then waits for the other blocks.
   if (config.getNumSharers() > 1 && config.sideTiles && !problem.sides.empty())
     factor *= costs.fencedMulticast;
-  double memory = spend("device memory", memoryCycles);
+  // The few blocks of a last wave cannot keep device memory busy.
+  double waves = shape.getWaves(), most = countBusiestTiles();
+  double tail =
+      waves > 1 ? costs.tailInMemory * (most - waves) * busy / most : 0;
+  double memory = spend("device memory", memoryCycles + tail);
   double power = spend("the power limit", getPowerCycles());
   return spend(config.pad == OperandSet::None ? "starting the kernel"
                                               : "starting, and copying factors",

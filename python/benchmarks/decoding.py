@@ -72,7 +72,7 @@ def report(name: str, rounds: int) -> None:
             dense = Decoder().bfloat16()
     else:
         sizes = {"hidden_size": _HIDDEN, "intermediate_size": _WIDTH, "num_hidden_layers": _LAYERS}
-        dense = make_model("llama", torch.bfloat16, **sizes, tie_word_embeddings=False)
+        dense = make_model("llama", torch.bfloat16, "cuda", **sizes, tie_word_embeddings=False)
     packed = tilegemm.torch.quantize(deepcopy(dense), "int4", progress=False)
 
     def enter(model: Any) -> Stopwatch:

@@ -291,7 +291,7 @@ class Kernel:
             raise TypeError(f"@{name} takes no array, so nothing says where to run it")
         torch = sys.modules.get("torch")
         if torch and isinstance(arguments[self._first_array], torch.Tensor):
-            ops = tilegemm.torch._kernel_ops  # type: ignore[attr-defined]
+            ops = tilegemm.torch._kernel_ops
             results = ops.call_kernel(self, arguments)
         else:
             results = self._call(arguments)

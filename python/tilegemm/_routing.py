@@ -36,15 +36,16 @@ def _write_start(name: str, choices: str, integer: str, more: str) -> str:
 
     All that are skipped count as one more expert.
     """
-    return f"""func.func private @read(%choices: {choices}, %pair: index, %experts: index) -> index {{
+    return f"""\
+  func.func private @read(%choices: {choices}, %pair: index, %experts: index) -> index {{
     %given = memref.load %choices[%pair] : {choices}
     %wide = arith.index_castui %given : {integer} to index
     %expert = arith.minui %wide, %experts : index
     return %expert : index
   }}
   {_write_scan()}
-  gpu.func @{name}(%choices: {choices}, %table: {_TABLE}, %experts: index, %size: index{more}) kernel
-      attributes {{known_block_size = array<i32: {32 * _WARPS}, 1, 1>}} {{
+  gpu.func @{name}(%choices: {choices}, %table: {_TABLE}, %experts: index, %size: index{more})
+      kernel attributes {{known_block_size = array<i32: {32 * _WARPS}, 1, 1>}} {{
     %c0 = arith.constant 0 : index
     %c1 = arith.constant 1 : index
     %lanes = arith.constant 32 : index

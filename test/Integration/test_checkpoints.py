@@ -78,7 +78,7 @@ def test_a_sparse_checkpoint_must_be_sparse():
     read = tilegemm.PackedWeight.from_checkpoint
     assert torch.equal(read({"weight": rows}, config).dequantize(), rows)
     rows[3, 8:11] = 1
-    with pytest.raises(ValueError, match="'weight' is not 2:4: row 3 .* columns from 8"):
+    with pytest.raises(ValueError, match=r"'weight' is not 2:4: row 3 .* columns from 8"):
         read({"weight": rows}, config)
 
 

@@ -271,7 +271,9 @@ def test_calls_in_error(device):
     weight, x = make_weight("int4", 8, 64, BF16, device), torch.ones(2, 64, device=device)
     with pytest.raises(TypeError, match="must be float16 or bfloat16, not float32"):
         tilegemm.linear(x, weight)
-    with pytest.raises(ValueError, match="has 60 features, but weight of shape .8, 64. takes 64"):
+    with pytest.raises(
+        ValueError, match=r"has 60 features, but weight of shape \(8, 64\) takes 64"
+    ):
         tilegemm.linear(x[:, :60].to(BF16), weight)
     with pytest.raises(TypeError, match="pass it to linear"):
         tilegemm.matmul(x.to(BF16), weight)

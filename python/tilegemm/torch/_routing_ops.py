@@ -57,7 +57,7 @@ def _save_combine(ctx: Any, inputs: Any, output: Any) -> None:
 
 
 def _differentiate_combine(ctx: Any, gradient: Any) -> tuple[Any, ...]:
-    """`back` has the results that each row of y went into. So this is a sum in a fixed order too."""
+    """`back` has the results that each row of y went into, so this too sums in a fixed order."""
     y, rows, weights, back = ctx.saved_tensors
     ones = torch.ones_like(back, dtype=torch.float32)
     spread = combine(gradient, back, ones, rows) if y is not None else None
