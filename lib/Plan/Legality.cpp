@@ -5,6 +5,7 @@
 #include "tilegemm/Plan/TilePlan.h"
 
 #include <algorithm>
+#include <numeric>
 #include <sstream>
 
 using namespace tilegemm;
@@ -349,6 +350,11 @@ int tilegemm::countMissingRegisters(const Config &config,
   constexpr int forPrologue = 24;
   if (seen.getFactorsWithPrologues() != OperandSet::None)
     extra += forPrologue;
+
+  // In a tile that straddles blocks, each run of columns has scales of its own.
+  int width = config.tile[kCol];
+  if (int block = seen.scaleDepth; block && width % block)
+    extra += 2 * width / std::gcd(width, block);
 
   // Threads that store what TMA cannot keep addresses beside the inputs.
   constexpr int forNarrowStores = 72;

@@ -230,3 +230,19 @@ def test_either_may_be_imported_first(order):
     subprocess.run(
         [sys.executable, "-c", f"import sys; sys.path[:0] = {sys.path}; {program}"], check=True
     )
+
+
+def test_offsets_past_31_bits(gpu):
+    """In the experts' weights, in x, and in the rows between the products."""
+    tokens, count, hidden, width = 2**19 + 64, 1025, 4096, 512
+    x = torch.zeros(tokens, hidden, dtype=BF16, device="cuda")
+    gate_up = torch.zeros(count, 2 * width, hidden, dtype=BF16, device="cuda")
+    down = torch.zeros(count, hidden, width, dtype=BF16, device="cuda")
+    last = draw_layer(8, "cuda", experts=1, hidden=hidden, width=width, top=1)
+    x[-8:], gate_up[-1:], down[-1:] = last[:3]
+    chosen = torch.zeros(tokens, 1, dtype=torch.int32, device="cuda")
+    weights = torch.ones(tokens, 1, dtype=BF16, device="cuda")
+    chosen[-8:], weights[-8:] = count - 1, last[4]
+    assert_close(tilegemm.moe(x, gate_up, down, chosen, weights)[-8:], run_each(*last))
+    del x, gate_up, down
+    torch.cuda.empty_cache()
