@@ -15,7 +15,7 @@ from benchmarks.problems import select_config
 
 def test_each_case_of_the_suite_can_be_named():
     cases = read_suite()
-    assert len(cases) == 43
+    assert len(cases) == 89
     assert [parse_cases(case.name) for case in cases] == [[case] for case in cases]
 
 
@@ -23,7 +23,7 @@ def test_choosing_cases():
     chosen = chosen_cases(map(parse_cases, ["deep_k", "256x256x65536", "2x3x4x5:tn:f16"]))
     assert [case.kind for case in chosen] == ["deep_k", "deep_k", "other"]
     assert chosen[-1] == Case("other", 2, 3, 4, 5, "f16", "tn", "none")
-    assert parse_cases("fixed") == read_suite()
+    assert parse_cases("fixed") == read_suite()[:43]
 
 
 def test_model_shapes_follow_their_seed_and_cover_each_phase():
@@ -90,10 +90,10 @@ def test_table_has_a_mean_only_where_every_case_has_a_time():
             third: {"unsupported": "int8"},
         }
     ).splitlines()
-    assert table[1].split()[-3:] == ["8.000", "2.000", "-"]
+    assert table[1].split()[-4:] == ["8.000", "2.000", "-", "-"]
     assert table[2].endswith("FAILED: triton")
     assert table[3].endswith("not supported: int8")
-    assert table[5].split() == ["deep_k", "geometric", "mean", "of", "2", "2.000", "-", "-"]
+    assert table[5].split() == ["deep_k", "geometric", "mean", "of", "2", "2.000", *"---"]
 
 
 def test_summary_shows_the_fastest_config_and_the_first():

@@ -123,7 +123,7 @@ TEST_F(Legality, SomeProblemsRuleOutASetting) {
   hopper.problem.numBatchDims = 4;
   EXPECT_EQ(hopper(""), "copy=tma takes at most 3 batch dimensions, not 4");
   ampere.problem.b.push_back(ampere.problem.b.front());
-  EXPECT_EQ(ampere("tile=64x64x32 swap=on"), "swap=on needs a single B, not 2");
+  EXPECT_EQ(ampere("tile=64x64x32 swap=on"), kLegal);
 }
 
 TEST_F(Legality, AtomsNeedTheirGpuAndType) {
