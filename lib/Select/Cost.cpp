@@ -115,6 +115,8 @@ private:
   double getPromotionCycles(bool isAlone) const;
   double getPrologueCycles() const;
 
+  double countPickedVectors() const;
+
   double getEpilogueCycles() const;
   // The time of the busiest SM.
   double getCyclesWithTma(double epilogue) const;
@@ -304,6 +306,13 @@ double Estimate::getPrologueCycles() const {
   return cycles;
 }
 
+/// For each thread that copies. Rows that do not divide leave some threads out.
+double Estimate::countPickedVectors() const {
+  auto vectors = int(shape.getTileBytes(getDim(config, 0)) / kMaxVectorBytes);
+  return std::max(1, vectors / std::gcd(std::max(vectors, 1),
+                                        kWarpsPerWarpgroup * kWarpSize));
+}
+
 double Estimate::getEpilogueCycles() const {
   bool isPartial = config.splitsInMemory();
   double bytes = isPartial ? getSumBytes() : shape.resultBytes;
@@ -351,6 +360,8 @@ double Estimate::getCyclesWithTma(double epilogue) const {
   double producer = costs.perFill +
                     (config.getNumSharers() > 1 ? costs.perClusterFill : 0) +
                     costs.perBox * (loads[kRow].boxes + loads[kCol].boxes);
+  if (problem.picksRows)
+    producer += costs.perPickedVector * countPickedVectors();
   // A promoted sum is waited for, so that only its own stage is in use. Even
   // with no stage to spare, a load overlaps a little of the math.
   constexpr double leastAhead = 0.2;

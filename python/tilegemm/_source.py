@@ -78,7 +78,9 @@ def _spell_type(product: Product, name: str, matrix: View | None) -> str:
     if matrix is None:
         return _get_float_type(product)
     if len(matrix.shape) == 1:
-        return f"memref<?x{matrix.element.signless}, strided<[?], offset: ?>>"
+        # With a dynamic stride, each place's address would take registers in the loop.
+        stride = 1 if name == "places" and matrix.strides == (1,) else "?"
+        return f"memref<?x{matrix.element.signless}, strided<[{stride}], offset: ?>>"
     is_input = name not in ("a", "b", "b1", "out", "totals")
     strides, unit = ["?"] * len(matrix.shape), find_unit_dim(matrix)
     for dim in (ROW, COLUMN):

@@ -67,17 +67,19 @@ void GlobalAddresses::loadPlaces(Value vector, const RegisterLayout &layout,
   Type index = builder.getIndexType();
   Int length = builder.wrap(memref::DimOp::create(builder, vector, 0))
                    .to(builder.getI32Type());
+  // Widened once, all addresses are one register and a constant.
+  Int start = builder.wrap(
+      arith::IndexCastOp::create(builder, index, first[pickedDim]));
   for (int reg = 0; reg < layout.getNumRegisters(); ++reg) {
     int offset = (origin + evaluate(layout.reg, reg))[pickedDim];
     if (places.contains(offset))
       continue;
     Int position = first[pickedDim] + offset;
+    Value at = start + offset;
     places[offset] =
         scf::IfOp::create(
             builder, position < length,
             [&](OpBuilder &inside, Location loc) {
-              Value at =
-                  arith::IndexCastUIOp::create(inside, loc, index, position);
               Value place = memref::LoadOp::create(inside, loc, vector, at);
               scf::YieldOp::create(inside, loc, place);
             },
