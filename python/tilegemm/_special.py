@@ -229,7 +229,7 @@ class SpecialRequest(Planner):
         both = halve("b", self._b)
         self._b, sides = both["b"], {"b1": settle_strides(both["b1"])}
         for name, side in self._sides.items():
-            sides |= {name: side} if name == "blocks_a" else halve(name, side)
+            sides |= halve(name, side)
         # The first prologue's inputs all come before the second's.
         seconds = [name + "1" for name in PROLOGUE_INPUTS]
         self._sides = dict(sorted(sides.items(), key=lambda item: item[0] in seconds))

@@ -161,6 +161,13 @@ def test_the_gradient_of_a_bias(device):
     )
 
 
+def test_enable_pads_rows_as_pytorch_does(device):
+    operands, ends = draw("m", 2, 9, BF16, device, n=20), make_ends([4, 5], device)
+    with enabled():
+        y = torch._grouped_mm(*operands, offs=ends)
+    assert y.stride() == (24, 1) and torch.equal(y.double(), multiply_each(*operands, ends))
+
+
 def test_enable_takes_grouped_mm(device):
     a, b = (x.requires_grad_() for x in draw("m", 3, 48, BF16, device))
     ends = make_ends([16, 0, 32], device)

@@ -152,13 +152,21 @@ def test_it_compiles_whole(device, is_trained):
         assert torch.equal(ours, eager)
 
 
+def test_autocast_converts_the_tokens_and_the_experts(device):
+    x, gate_up, down, *routing = draw_layer(4, device)
+    with torch.autocast(device, BF16):
+        y = tilegemm.moe(x.float(), gate_up.float(), down, *routing)
+    assert torch.equal(y, tilegemm.moe(x, gate_up, down, *routing))
+
+
 def test_calls_in_error(device):
     given = dict(
         zip(("x", "gate_up", "down", "experts", "weights"), draw_layer(4, device), strict=False)
     )
     for change, kind, words in [
         ({"x": given["x"][None]}, ValueError, "x must have two dimensions"),
-        ({"x": given["x"].half()}, TypeError, "convert one"),
+        ({"x": given["x"].half()}, TypeError, "but gate_up is torch.bfloat16; convert one"),
+        ({"x": [[1.0]]}, TypeError, "x must be a PyTorch tensor"),
         ({"gate_up": given["gate_up"][:, :40]}, ValueError, "twice as many rows"),
         ({"down": given["down"][:2]}, ValueError, "as many experts as down"),
         ({"experts": given["weights"]}, TypeError, "int32 or int64"),

@@ -30,7 +30,7 @@ def _find_obstacle(a: Any, b: Any, ends: Any, bias: Any, out_dtype: Any) -> str 
 def _multiply(a: Any, b: Any, ends: Any) -> Any:
     """The result's rows are padded as PyTorch's are, since compiled graphs rely on that."""
     *others, columns = get_grouped_shape(tuple(a.shape), tuple(b.shape), tuple(ends.shape))
-    step = VECTOR_BYTES // a.element_size() if a.is_cuda else 1
+    step = VECTOR_BYTES // a.element_size()
     padded = a.new_empty((*others, -(-columns // step) * step))
     out = a.new_empty(0).set_(padded.untyped_storage(), 0, (*others, columns), padded.stride())
     return multiply_special({"a": a, "b": b, "ends": ends, "out": out}, Options())

@@ -13,7 +13,14 @@ from .._special import Options
 from ._backend import check_device, check_tensor, name_dtype
 from ._dispatch import needs_gradient
 from ._routing_ops import combine, expert_linear, route
-from ._special_ops import ACTIVATIONS, autocast, call_grouped, multiply_packed, prepare_packed
+from ._special_ops import (
+    ACTIVATIONS,
+    autocast,
+    call_grouped,
+    get_cast_dtype,
+    multiply_packed,
+    prepare_packed,
+)
 
 
 class Experts(NamedTuple):
@@ -64,6 +71,8 @@ def _check(x: Any, first: Experts, down: Experts, choices: Any, weights: Any) ->
         named[name] = own.tensors["codes"]
         if len(own.shape) != 3 or not own.shape[0]:
             raise ValueError(f"{name} must be one matrix for each expert, not of shape {own.shape}")
+        if not own.packing and (dtype := get_cast_dtype(named[name])) != get_cast_dtype(x):
+            raise TypeError(f"x is {x.dtype}, but {name} is {dtype}; convert one")
     for name, tensor in named.items():
         check_device(name, tensor, x.device)
     check_dtype("x", name_dtype(x.dtype), FLOATS)
@@ -131,5 +140,7 @@ def moe(
     """
     if activation not in ACTIVATIONS:
         raise ValueError(f"activation must be one of {', '.join(ACTIVATIONS)}, not {activation!r}")
+    if not isinstance(x, torch.Tensor):
+        raise TypeError(f"x must be a PyTorch tensor, not {type(x).__name__}")
     both = Experts.of("gate_up", gate_up), Experts.of("down", down)
     return run_layer(x, *both, (experts, weights), activation)

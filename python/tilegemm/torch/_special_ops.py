@@ -168,12 +168,17 @@ torch.library.register_autograd(
 )
 
 
-def autocast(factor: Any) -> Any:
+def get_cast_dtype(factor: Any) -> Any:
+    """Its type under autocast, if that is on."""
     kind = factor.device.type
-    if kind in ("cuda", "cpu") and torch.is_autocast_enabled(kind):
-        is_float = factor.dtype in (torch.float16, torch.bfloat16, torch.float32)
-        return factor.to(torch.get_autocast_dtype(kind)) if is_float else factor
-    return factor
+    is_float = factor.dtype in (torch.float16, torch.bfloat16, torch.float32)
+    is_cast = is_float and kind in ("cuda", "cpu") and torch.is_autocast_enabled(kind)
+    return torch.get_autocast_dtype(kind) if is_cast else factor.dtype
+
+
+def autocast(factor: Any) -> Any:
+    dtype = get_cast_dtype(factor)
+    return factor if dtype == factor.dtype else factor.to(dtype)
 
 
 def _check_call(operands: dict[str, Any], options: Options) -> Any:
