@@ -62,6 +62,11 @@ int tilegemm::getDepthGranule(const MmaAtom &atom, const Problem &problem) {
   return granule;
 }
 
+/// Whether wgmma takes metadata or its first factor from registers.
+static bool needsRegisters(const Config &config, const Problem &problem) {
+  return problem.isSparse() || convertsInLoop(config, problem, kRow);
+}
+
 /// wgmma takes a whole k tile at once, unless threads must prepare registers
 /// for it. They then prepare one half while it multiplies the other. With more
 /// slices in flight by turns, ptxas would serialise them.
@@ -70,9 +75,9 @@ static int chooseSliceDepth(const Config &config, const MmaAtom &atom,
   int granule = getDepthGranule(atom, problem), depth = config.tile[2];
   if (!atom.readsShared())
     return granule;
-  bool needsRegisters =
-      problem.isSparse() || convertsInLoop(config, problem, kRow);
-  return needsRegisters && depth % (2 * granule) == 0 ? depth / 2 : depth;
+  return needsRegisters(config, problem) && depth % (2 * granule) == 0
+             ? depth / 2
+             : depth;
 }
 
 bool tilegemm::storesByWarpgroups(const Config &config,
@@ -150,7 +155,7 @@ bool tilegemm::promotesSums(const Config &config, const Problem &problem) {
 
 static bool promotesInTurns(const Config &config, const Problem &problem) {
   return config.mma == MmaKind::Wgmma && promotesSums(config, problem) &&
-         !problem.isSparse() && !convertsInLoop(config, problem, kRow);
+         !needsRegisters(config, problem);
 }
 
 int tilegemm::countTurns(const Config &config, const Problem &problem) {

@@ -87,8 +87,8 @@ void Groups::buildListKernel(gpu::GPUModuleOp module,
   Int size = Int(b, kernel.getArgument(2)).to(i32), zero = Int::get(b, 0);
   Int numGroups = getSizes(b, ends, i32).front(), one = Int::get(b, 1);
   Int thread = Int(b, gpu::ThreadIdOp::create(b, gpu::Dimension::x)).to(i32);
-  Int group =
-      (getBlockIndex(b) * (kListWarps * kWarpSize) + thread).min(numGroups);
+  Int inGrid = getBlockIndex(b) * (kListWarps * kWarpSize) + thread;
+  Int group = inGrid.min(numGroups);
   auto store = [&](Int value, Int index) {
     Value at = index.to(b.getIndexType());
     memref::StoreOp::create(b, value, list, at);
@@ -108,7 +108,7 @@ void Groups::buildListKernel(gpu::GPUModuleOp module,
   Int first(b, before.getResult(0)), numBefore(b, before.getResult(1));
   Int end = isTail.select(size, own.max(first));
   Int numRows = (end - first).ceilDiv(height);
-  Int isWriter = getBlockIndex(b) * (kListWarps * kWarpSize) + thread == group;
+  Int isWriter = inGrid == group;
   b.setInsertionPoint(
       scf::IfOp::create(b, isWriter, /*withElseRegion=*/false).thenYield());
   auto rows = scf::ForOp::create(b, zero, numRows, one);

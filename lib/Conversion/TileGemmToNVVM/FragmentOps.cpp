@@ -60,7 +60,7 @@ static Lowered lowerMap(ThreadBuilder &builder, MapOp op,
   return results;
 }
 
-/// For each register of `large`, the one of its reduction that it goes into.
+/// For each register of `large`, the one of `small` that stands for its block.
 static SmallVector<int> findReducedRegisters(FragmentType large,
                                              FragmentType small) {
   RegisterLayout from = large.getLayout(), to = small.getLayout();
@@ -68,7 +68,7 @@ static SmallVector<int> findReducedRegisters(FragmentType large,
   return llvm::map_to_vector(llvm::seq(from.getNumRegisters()), [&](int reg) {
     Coord coord = evaluate(from.reg, reg);
     for (int dim : {kRow, kCol})
-      coord[dim] *= before[dim] == after[dim];
+      coord[dim] /= before[dim] / after[dim];
     return *to.findRegister(coord);
   });
 }
@@ -112,15 +112,9 @@ static Lowered lowerBroadcast(ThreadBuilder &builder, BroadcastOp op,
                               Operands<BroadcastOp> operands) {
   FragmentType source = op.getSource().getType();
   SmallVector<Value> elements = builder.unpack(operands.getSource(), source);
-  RegisterLayout from = source.getLayout(), to = op.getType().getLayout();
-  Coord small = from.getShape(), large = to.getShape();
   SmallVector<Value> repeated;
-  for (int reg : llvm::seq(to.getNumRegisters())) {
-    Coord coord = evaluate(to.reg, reg);
-    for (int dim : {kRow, kCol})
-      coord[dim] /= large[dim] / small[dim];
-    repeated.push_back(elements[*from.findRegister(coord)]);
-  }
+  for (int reg : findReducedRegisters(op.getType(), source))
+    repeated.push_back(elements[reg]);
   return {builder.pack(repeated)};
 }
 

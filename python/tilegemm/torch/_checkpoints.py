@@ -10,10 +10,9 @@ from .._formats import FORMATS
 from .._quantizer import BLOCK
 from .._views import VECTOR_BYTES
 from ._backend import from_numpy
-from ._codes import lay_out_side, pack_codes, pack_sparse, pad_to, split_fields
+from ._codes import FP8, lay_out_side, pack_codes, pack_sparse, pad_to, split_fields
 from ._weights import DTYPES, PackedWeight, check_group
 
-FP8 = torch.float8_e4m3fn
 _INTEGERS = (torch.int32, torch.int64, torch.int16, torch.int8, torch.uint8)
 # The nibble of an AWQ word that holds each of its eight columns.
 _AWQ_NIBBLES = (0, 4, 1, 5, 2, 6, 3, 7)

@@ -7,6 +7,7 @@ from torch.nn.functional import pad
 
 from .._views import VECTOR_BYTES
 
+FP8 = torch.float8_e4m3fn
 E2M1 = (0.0, 0.5, 1.0, 1.5, 2.0, 3.0, 4.0, 6.0)
 # A nibble of metadata is stored XOR this, so that zeros are valid.
 _FIRST_PLACES = 0b0100

@@ -109,8 +109,9 @@ def run_layer(
         )
     x = autocast(x)
     ends, rows, tokens = route(choices, first.shape[0])
-    fused = gate if isinstance(gate, str) and first.can_pick(x) else None
+    fused = None
     if first.can_pick(x):
+        fused = gate if isinstance(gate, str) else None
         hidden = first.multiply_tokens(x, tokens, ends, fused)
     else:
         ones = torch.ones_like(tokens, dtype=torch.float32)

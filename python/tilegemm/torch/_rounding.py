@@ -10,10 +10,18 @@ from .._formats import FORMATS
 from .._quantizer import BLOCK
 from .._views import VECTOR_BYTES
 from ._backend import from_numpy
-from ._codes import E2M1, decode_e8m0, encode_e2m1, lay_out_side, pack_codes, pack_sparse, pad_to
+from ._codes import (
+    E2M1,
+    FP8,
+    decode_e8m0,
+    encode_e2m1,
+    lay_out_side,
+    pack_codes,
+    pack_sparse,
+    pad_to,
+)
 from ._weights import DTYPES, PackedWeight, check_group
 
-FP8 = torch.float8_e4m3fn
 _LARGEST_FP8 = torch.finfo(FP8).max
 _E8M0_BIAS = 127
 

@@ -16,7 +16,14 @@ from torch.nn import functional
 import tilegemm
 
 from .._formats import TENSOR_NAMES, Packed, Packing
-from .._request import Arguments, check_dtype, check_options, find_result_shape, list_result_dtypes
+from .._request import (
+    FLOATS,
+    Arguments,
+    check_dtype,
+    check_options,
+    find_result_shape,
+    list_result_dtypes,
+)
 from .._simulator import Simulator, get_entered_simulator
 from .._special import HALVES, Options, get_grouped_shape, multiply_special
 from ._arguments import NUMBER_TYPES, get_sum_dtype
@@ -171,7 +178,7 @@ torch.library.register_autograd(
 def get_cast_dtype(factor: Any) -> Any:
     """Its type under autocast, if that is on."""
     kind = factor.device.type
-    is_float = factor.dtype in (torch.float16, torch.bfloat16, torch.float32)
+    is_float = name_dtype(factor.dtype) in FLOATS
     is_cast = is_float and kind in ("cuda", "cpu") and torch.is_autocast_enabled(kind)
     return torch.get_autocast_dtype(kind) if is_cast else factor.dtype
 
@@ -220,8 +227,7 @@ def _call(op: Any, values: tuple[Any, ...], options: Options, out: Any, dtype: A
 def prepare_packed(a: Any, tensors: dict[str, Any]) -> tuple[Any, list[Any]]:
     """The matrix `a` and a weight's tensors, as kernels take them."""
     a, codes = autocast(a), tensors["codes"]
-    if a.dtype not in (torch.float16, torch.bfloat16):
-        check_dtype("the input of a packed weight", name_dtype(a.dtype), HALVES)
+    check_dtype("the input of a packed weight", name_dtype(a.dtype), HALVES)
     if tensors.get("order") is not None:
         a = a.index_select(1, tensors["order"])
     if tensors.get("metadata") is not None:
