@@ -83,13 +83,14 @@ print((measure_heap() - before) / w.nbytes)
 
 
 def test_simulators_leave_memory_level():
+    """The heap swings by 15 KB from step to step, so it takes many steps to tell a leak."""
     growth = run("""
-for step in range(220):
+for step in range(2020):
     if step == 20:
         before = measure_heap()
     with tilegemm.Simulator():
         tilegemm.matmul(ones, ones)
-print((measure_heap() - before) / 200)
+print((measure_heap() - before) / 2000)
 """)
     assert float(growth) < 32  # The least that malloc hands out.
 
