@@ -16,6 +16,7 @@ set(public_headers
   CAPI/Mlir.h
   CAPI/TileGemm.h
   Conversion/ForeignToLinalg/Passes.h
+  Conversion/LinalgToRows/Passes.h
   Conversion/LinalgToTileGemm/Passes.h
   Conversion/PlainToGPU/Passes.h
   Conversion/TileGemmToNVVM/Passes.h

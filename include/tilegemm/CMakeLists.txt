@@ -1,6 +1,7 @@
 add_subdirectory(Dialect)
 add_subdirectory(Transforms)
 add_subdirectory(Conversion/ForeignToLinalg)
+add_subdirectory(Conversion/LinalgToRows)
 add_subdirectory(Conversion/LinalgToTileGemm)
 add_subdirectory(Conversion/PlainToGPU)
 add_subdirectory(Conversion/TileGemmToNVVM)

@@ -130,6 +130,7 @@ std::string(::tilegemm::summarize)(ModuleOp module,
           loc);
     } else {
       launches.add(name.starts_with("reduce")   ? "to add up parts of K"
+                   : name.starts_with("rows_")  ? "between products"
                    : name.starts_with("plain_") ? "plain"
                                                 : "of your own kernels",
                    loc);

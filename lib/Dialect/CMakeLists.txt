@@ -1,16 +1,19 @@
 tilegemm_mlir_library(TileGemmDialect
+  Bufferization.cpp
   Effects.cpp
-  GemmBufferization.cpp
   GemmOps.cpp
   GemmVerifier.cpp
   HostOps.cpp
+  KernelModules.cpp
   MemoryOps.cpp
   RegisterOps.cpp
+  RowsOps.cpp
   Scratch.cpp
   Strides.cpp
   SyncOps.cpp
   TileGemmDialect.cpp
   TileGemmTypes.cpp
+  Unfolding.cpp
   Utils.cpp
   Verifiers.cpp
   LINK TileGemmPlan

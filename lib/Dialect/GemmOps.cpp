@@ -1,5 +1,6 @@
 //===- GemmOps.cpp - Level 1, the problem ---------------------------------===//
 
+#include "Verifiers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tilegemm/Dialect/Strides.h"
 #include "tilegemm/Dialect/Utils.h"
@@ -269,12 +270,5 @@ int GemmOp::getAssumedAlignment(unsigned operandNumber) {
 
 void GemmOp::getEffects(
     SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
-  for (OpOperand &operand : getOperation()->getOpOperands()) {
-    if (!isa<MemRefType>(operand.get().getType()))
-      continue;
-    if (isDpsInit(&operand))
-      effects.emplace_back(MemoryEffects::Write::get(), &operand);
-    else
-      effects.emplace_back(MemoryEffects::Read::get(), &operand);
-  }
+  addEffectsOfOperands(*this, effects);
 }

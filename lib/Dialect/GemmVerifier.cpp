@@ -79,25 +79,6 @@ static LogicalResult verifySizes(GemmOp op) {
   return success();
 }
 
-/// Whether `index` stays below `size`, as far as both are static.
-static bool mayBeInBounds(const LinearIndex &index, ArrayRef<AffineExpr> counts,
-                          int64_t size) {
-  AffineExpr lowest = index.offset, highest = index.offset;
-  for (auto [step, count] : llvm::zip_equal(index.steps, counts)) {
-    auto known = dyn_cast<AffineConstantExpr>(step);
-    if (!known || count == 0)
-      return true;
-    AffineExpr &end = known.getValue() < 0 ? lowest : highest;
-    end = end + step * (count - 1);
-  }
-  auto first = dyn_cast<AffineConstantExpr>(lowest);
-  auto last = dyn_cast<AffineConstantExpr>(highest);
-  return !first || !last ||
-         !llvm::all_of(counts, llvm::IsaPred<AffineConstantExpr>) ||
-         (first.getValue() >= 0 &&
-          (ShapedType::isDynamic(size) || last.getValue() < size));
-}
-
 static LogicalResult verifyMap(GemmOp op, OpOperand &operand) {
   AffineMap map = op.getIndexingMap(operand), matrix = op.getMatrixMap(operand);
   auto type = cast<ShapedType>(operand.get().getType());

@@ -3,6 +3,7 @@
 #include "tilegemm/Dialect/Strides.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "tilegemm/Dialect/Unfolding.h"
 #include "tilegemm/Dialect/Utils.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -77,6 +78,9 @@ ProductStrides::ProductStrides(GemmOp gemm)
                           role,
                           isFactor ? countPrologueSteps(gemm, role.factor) : 0,
                           int(gemm.getGroupSize(operand))});
+    if (auto view = operand.get().getDefiningOp<UnfoldOp>())
+      matrices.back().unfolded = {Unfolding(view).getAlignment(1),
+                                  Unfolding(view).getAlignment()};
   }
 }
 
@@ -131,6 +135,11 @@ Problem ProductStrides::describe(int factorAlignment,
         matrix.role.isReadInLoop() ? factorAlignment : resultAlignment);
     if (runsAlongRagged(matrix, ragged))
       operand.alignment = operand.sizeAlignment = operand.elementBytes;
+    if (matrix.unfolded) {
+      operand.isUnfolded = true;
+      operand.alignment = operand.sizeAlignment = std::clamp(
+          factorAlignment, matrix.unfolded->first, matrix.unfolded->second);
+    }
     operand.prologueSteps = matrix.prologueSteps;
     operand.group = matrix.group;
     if (matrix.operandNumber == 0)

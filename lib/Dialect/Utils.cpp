@@ -2,7 +2,12 @@
 
 #include "tilegemm/Dialect/Utils.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 using namespace mlir::tilegemm;
@@ -206,4 +211,27 @@ Role mlir::tilegemm::getRole(Operation *op) {
     }
   gpu::GPUFuncOp kernel = getKernel(op);
   return {std::nullopt, 0, kernel ? getNumWarps(kernel) : 0};
+}
+
+SetVector<Value> mlir::tilegemm::getUsedValues(Operation *op) {
+  SetVector<Value> used(llvm::from_range, op->getOperands());
+  getUsedValuesDefinedAbove(op->getRegions(), used);
+  return used;
+}
+
+bool mlir::tilegemm::isScalarCode(Operation *op) {
+  auto isScalar = [](Type type) { return type.isIntOrIndexOrFloat(); };
+  auto isAllowed = [&](Operation *inner) {
+    if (!llvm::all_of(inner->getResultTypes(), isScalar))
+      return false;
+    if (isa<memref::DimOp, memref::LoadOp, tensor::DimOp, tensor::ExtractOp>(
+            inner))
+      return true;
+    return llvm::all_of(inner->getOperandTypes(), isScalar) &&
+           (isa<cf::AssertOp, scf::ForOp, scf::IfOp>(inner) ||
+            (inner->getNumRegions() == 0 && isMemoryEffectFree(inner)));
+  };
+  return !op->walk([&](Operation *inner) {
+              return WalkResult(success(isAllowed(inner)));
+            }).wasInterrupted();
 }

@@ -3,6 +3,7 @@
 #ifndef TILEGEMM_LIB_DIALECT_VERIFIERS_H
 #define TILEGEMM_LIB_DIALECT_VERIFIERS_H
 
+#include "tilegemm/Dialect/Bufferization.h"
 #include "tilegemm/Dialect/Utils.h"
 
 namespace mlir::tilegemm {
@@ -22,6 +23,20 @@ LogicalResult verifyWarps(Operation *op, const RegisterLayout &layout);
 /// `results`.
 LogicalResult verifyScalarRegion(Operation *op, Region &region,
                                  TypeRange arguments, TypeRange results);
+
+/// Whether `index` stays below `size`, as far as both are static.
+bool mayBeInBounds(const LinearIndex &index, ArrayRef<AffineExpr> counts,
+                   int64_t size);
+LogicalResult verifyLoopSizes(Operation *op, AffineMap sizes,
+                              size_t numSymbols);
+/// An array with a linear map, which may leave only the `padded` dimensions.
+LogicalResult verifyArray(Operation *op, ShapedType type, AffineMap map,
+                          AffineMap loopSizes, ArrayRef<int64_t> padded = {});
+
+/// The op writes its outputs, and reads its other memrefs.
+void addEffectsOfOperands(
+    DestinationStyleOpInterface op,
+    SmallVectorImpl<MemoryEffects::EffectInstance> &effects);
 
 } // namespace mlir::tilegemm
 

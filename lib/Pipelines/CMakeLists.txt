@@ -4,6 +4,7 @@ tilegemm_mlir_library(TileGemmPipelines
   LINK
   TileGemmForeignToLinalg
   TileGemmGemmToTiles
+  TileGemmLinalgToRows
   TileGemmLinalgToTileGemm
   TileGemmPlainToGPU
   TileGemmToNVVM

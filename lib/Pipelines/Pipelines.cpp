@@ -9,6 +9,7 @@
 #include "mlir/Dialect/MemRef/Transforms/Passes.h"
 #include "mlir/Transforms/Passes.h"
 #include "tilegemm/Conversion/ForeignToLinalg/Passes.h"
+#include "tilegemm/Conversion/LinalgToRows/Passes.h"
 #include "tilegemm/Conversion/LinalgToTileGemm/Passes.h"
 #include "tilegemm/Conversion/PlainToGPU/Passes.h"
 #include "tilegemm/Conversion/TileGemmToNVVM/Passes.h"
@@ -86,7 +87,10 @@ static void addEntriesToKernels(OpPassManager &pm,
   pm.addNestedPass<func::FuncOp>(createCSEPass());
   pm.addPass(createPreparePlainPass());
   pm.addPass(createFoldConstantsPass({options.arch, options.config}));
+  pm.addPass(createConvertLinalgToRowsPass());
   pm.addPass(createBufferizeEntriesPass());
+  // Bufferisation makes copies.
+  pm.addPass(createConvertLinalgToRowsPass());
   pm.addPass(createConvertPlainToGPUPass());
   addKernelPasses(pm, options);
 }

@@ -40,6 +40,7 @@
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/NVVM/NVVMToLLVMIRTranslation.h"
 #include "tilegemm/Conversion/ForeignToLinalg/Passes.h"
+#include "tilegemm/Conversion/LinalgToRows/Passes.h"
 #include "tilegemm/Conversion/LinalgToTileGemm/Passes.h"
 #include "tilegemm/Conversion/PlainToGPU/Passes.h"
 #include "tilegemm/Conversion/TileGemmToNVVM/Passes.h"
@@ -107,6 +108,7 @@ void mlir::tilegemm::registerDialects(DialectRegistry &registry) {
 
 static void registerNames() {
   registerForeignToLinalgPasses();
+  registerLinalgToRowsPasses();
   registerLinalgToTileGemmPasses();
   registerPlainToGPUPasses();
   registerTransformsPasses();

@@ -17,9 +17,9 @@ static Status refuse(const Parts &...parts) {
   return Status::failure(message.str());
 }
 
-bool tilegemm::alignsSize(const Config &config, int factor, bool picksRows) {
+bool tilegemm::alignsSize(const Config &config, int factor, bool isGathered) {
   return config.copy != CopyMode::Tma || containsFactor(config.pad, factor) ||
-         (picksRows && factor == 0);
+         isGathered;
 }
 
 Config::Triple tilegemm::getAlignment(const Problem &problem,
@@ -29,9 +29,9 @@ Config::Triple tilegemm::getAlignment(const Problem &problem,
                       withSize ? operand.sizeAlignment : kMaxVectorBytes});
   };
   Config::Triple bytes = {kMaxVectorBytes, kMaxVectorBytes, kMaxVectorBytes};
-  lower(bytes[0], problem.a, alignsSize(config, 0, problem.picksRows));
+  lower(bytes[0], problem.a, alignsSize(config, 0, problem.isGathered(0)));
   for (const Operand &b : problem.b)
-    lower(bytes[1], b, alignsSize(config, 1, problem.picksRows));
+    lower(bytes[1], b, alignsSize(config, 1, problem.isGathered(1)));
   for (const Operand &input : problem.inputs)
     if (input.contiguousDim == getEpilogueDim(config))
       lower(bytes[2], input, /*withSize=*/true);
@@ -96,6 +96,17 @@ Status tilegemm::checkOperands(const Config &config, const Problem &problem) {
       return refuse("a packed or sparse factor is read only by the tensor "
                     "cores, as it is stored; mma=ffma and pad=",
                     "ab"[factor], " cannot take it");
+  auto unfoldsInLoop = [&](int factor) {
+    return problem.getOperand(factor).isUnfolded &&
+           !containsFactor(config.pad, factor);
+  };
+  // Only TMA rounds f32 for wgmma as it copies.
+  if (config.copy == CopyMode::Tma &&
+      (config.mma == MmaKind::Wgmma && problem.type->isF32()
+           ? unfoldsInLoop(0) || unfoldsInLoop(1)
+           : unfoldsInLoop(0) && unfoldsInLoop(1)))
+    return refuse("TMA cannot copy windows, and must copy one factor, or both "
+                  "for tf32; use copy=cp_async or pad=ab");
   if (problem.isSparse() &&
       (!config.swap || !config.getGpu().hasSparseTensorCores()))
     return refuse("a sparse factor needs swap=on, and sm_80 or newer");
@@ -241,9 +252,11 @@ Status tilegemm::checkSideTiles(const Config &config, const Problem &problem) {
   return Status::success();
 }
 
-static Status checkResources(const Config &config, const TilePlan &plan) {
+static Status checkResources(const Config &config, const Problem &problem,
+                             const TilePlan &plan) {
   const Gpu &gpu = config.getGpu();
-  RegisterBudget budget = getRegisterBudget(config, config.getNumWarps());
+  RegisterBudget budget =
+      getRegisterBudget(config, config.getNumWarps(), problem.unfolds());
   if (budget.numWarps * config.blocksPerSM > kMaxWarpsPerBlock)
     return refuse("the config puts ", budget.numWarps * config.blocksPerSM,
                   " warps on an SM, but the limit is ", kMaxWarpsPerBlock);
@@ -293,7 +306,9 @@ Status tilegemm::checkConfig(const Config &config, const Problem &problem) {
 
   TilePlan plan = planTiles(config, getKernelProblem(config, problem));
   Status status = checkSharedTiles(config, plan);
-  return status.failed() ? status : checkResources(config, plan);
+  return status.failed()
+             ? status
+             : checkResources(config, getKernelProblem(config, problem), plan);
 }
 
 namespace {
@@ -367,6 +382,7 @@ int tilegemm::countMissingRegisters(const Config &config,
   if (further || promotes)
     eager.doubleBuffer = OperandSet::Both;
   int wanted = plan.estimateRegisters(eager) + extra;
-  return std::max(
-      0, wanted - getRegisterBudget(config, config.getNumWarps()).consumer);
+  return std::max(0, wanted - getRegisterBudget(config, config.getNumWarps(),
+                                                seen.unfolds())
+                                  .consumer);
 }

@@ -62,6 +62,10 @@ Problem tilegemm::getAtomProblem(const Config &config, Problem problem) {
   return problem;
 }
 
+bool tilegemm::needsRegisters(const Config &config, const Problem &problem) {
+  return problem.isSparse() || convertsInLoop(config, problem, kRow);
+}
+
 Problem tilegemm::getKernelProblem(const Config &config, Problem problem) {
   problem = getAtomProblem(config, std::move(problem));
   problem.sides = getSideTiles(config, problem);

@@ -62,11 +62,6 @@ int tilegemm::getDepthGranule(const MmaAtom &atom, const Problem &problem) {
   return granule;
 }
 
-/// Whether wgmma takes metadata or its first factor from registers.
-static bool needsRegisters(const Config &config, const Problem &problem) {
-  return problem.isSparse() || convertsInLoop(config, problem, kRow);
-}
-
 /// wgmma takes a whole k tile at once, unless threads must prepare registers
 /// for it. They then prepare one half while it multiplies the other. With more
 /// slices in flight by turns, ptxas would serialise them.
@@ -270,7 +265,7 @@ int TilePlan::estimateRegisters(const Config &config) const {
 }
 
 RegisterBudget tilegemm::getRegisterBudget(const Config &config,
-                                           int warpsPerGroup) {
+                                           int warpsPerGroup, bool unfolds) {
   int numConsumerWarps = warpsPerGroup * config.getNumConsumerGroups();
   // Each quarter of an SM has its own registers.
   auto share = [&](int numWarps) {
@@ -289,7 +284,7 @@ RegisterBudget tilegemm::getRegisterBudget(const Config &config,
     return {numConsumerWarps + 1, even, 0, even};
 
   // The fewest with which its loop does not spill.
-  constexpr int producer = 40;
+  int producer = unfolds ? 104 : 40;
   int numWarps = numConsumerWarps + kWarpsPerWarpgroup;
   int consumer = (share(numWarps) * numWarps - producer * kWarpsPerWarpgroup) /
                  numConsumerWarps / kRegisterGranule * kRegisterGranule;

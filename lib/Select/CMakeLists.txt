@@ -3,6 +3,7 @@ tilegemm_library(TileGemmSelect
   Cost.cpp
   CostTable.cpp
   Resources.cpp
+  RowTiles.cpp
   Selection.cpp
   Shape.cpp
   SharedConfigs.cpp

@@ -63,6 +63,9 @@ static bool isWorthHelpers(const Problem &problem) {
 static OperandSet findUnfitOperands(const Config &config,
                                     const Problem &problem) {
   auto isUnfit = [&](const Operand &operand, int kDim) {
+    // A copy would hold each element once for each window.
+    if (operand.isUnfolded)
+      return false;
     return operand.alignment < kMaxVectorBytes ||
            (problem.type->needsContiguousK(config.mma) &&
             !operand.prologueSteps && operand.contiguousDim != kDim);
@@ -277,8 +280,9 @@ static std::vector<Pair> listClusters(const Config &config,
     clusters.insert(clusters.end(), {{2, 2}, {4, 1}, {1, 4}});
   // A block without a tile shares nothing.
   auto sharesInVain = [&](Pair cluster) {
-    // Nor do blocks share rows that they pick.
-    return (problem.picksRows && cluster[config.swap ? kRow : kCol] > 1) ||
+    // Nor do blocks share rows that they gather.
+    return (problem.isGathered(0) && cluster[1 - getDim(config, 0)] > 1) ||
+           (problem.isGathered(1) && cluster[1 - getDim(config, 1)] > 1) ||
            isAtMost(config.swap ? problem.n : problem.m,
                     (cluster[kRow] - 1) * config.tile[kRow]) ||
            isAtMost(config.swap ? problem.m : problem.n,

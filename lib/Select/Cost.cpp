@@ -115,7 +115,7 @@ private:
   double getPromotionCycles(bool isAlone) const;
   double getPrologueCycles() const;
 
-  double countPickedVectors() const;
+  double countPickedVectors(int factor) const;
 
   double getEpilogueCycles() const;
   // The time of the busiest SM.
@@ -307,8 +307,9 @@ double Estimate::getPrologueCycles() const {
 }
 
 /// For each thread that copies. Rows that do not divide leave some threads out.
-double Estimate::countPickedVectors() const {
-  auto vectors = int(shape.getTileBytes(getDim(config, 0)) / kMaxVectorBytes);
+double Estimate::countPickedVectors(int factor) const {
+  auto vectors =
+      int(shape.getTileBytes(getDim(config, factor)) / kMaxVectorBytes);
   return std::max(1, vectors / std::gcd(std::max(vectors, 1),
                                         kWarpsPerWarpgroup * kWarpSize));
 }
@@ -350,7 +351,7 @@ double Estimate::getCyclesWithTma(double epilogue) const {
   double consumer =
       std::hypot(multiplying, spend(kPrologue, getPrologueCycles(), steps)) +
       getPromotionCycles(isAlone) + costs.perKTile;
-  if (problem.isSparse() || convertsInLoop(config, problem, kRow))
+  if (needsRegisters(config, problem))
     consumer += isAlone ? costs.perLoneSlices : costs.perSlices;
   // A warpgroup multiplies and promotes in turn, whatever the others do.
   if (promotesSums(config, problem) && !isAlone)
@@ -360,8 +361,9 @@ double Estimate::getCyclesWithTma(double epilogue) const {
   double producer = costs.perFill +
                     (config.getNumSharers() > 1 ? costs.perClusterFill : 0) +
                     costs.perBox * (loads[kRow].boxes + loads[kCol].boxes);
-  if (problem.picksRows)
-    producer += costs.perPickedVector * countPickedVectors();
+  for (int factor : {0, 1})
+    if (problem.isGathered(factor))
+      producer += costs.perPickedVector * countPickedVectors(factor);
   // A promoted sum is waited for, so that only its own stage is in use. Even
   // with no stage to spare, a load overlaps a little of the math.
   constexpr double leastAhead = 0.2;

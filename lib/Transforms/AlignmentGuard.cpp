@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "tilegemm/Dialect/Arithmetic.h"
+#include "tilegemm/Dialect/Unfolding.h"
 #include "tilegemm/Dialect/Utils.h"
 #include "tilegemm/Plan/Legality.h"
 
@@ -62,16 +63,21 @@ Value mlir::tilegemm::buildAlignmentGuard(ImplicitLocOpBuilder &builder,
   for (OpOperand &operand : variant->getOpOperands()) {
     auto assumed = dyn_cast<MemRefType>(operand.get().getType());
     unsigned index = operand.getOperandNumber();
-    auto [role, factor] = variant.getOperandRole(index);
+    OperandRole role = variant.getOperandRole(index);
     int bytes = assumed ? variant.getAssumedAlignment(index) : 1;
-    bool isBeside = role > OperandRole::Factor && role <= OperandRole::Ends;
-    if (!assumed || (isBeside && bytes == 1))
+    if (!assumed || (role.isLoopInput() && bytes == 1))
       continue;
+    if (auto view = matrices[index].getDefiningOp<UnfoldOp>()) {
+      holds = holds & Unfolding(view).isAligned(builder, view.getSource(),
+                                                view.getSymbols(), bytes);
+      continue;
+    }
     bool tma = config.copy == CopyMode::Tma;
-    bool withSize = isBeside
+    bool withSize = role.isLoopInput()
                         ? !tma
-                        : role != OperandRole::Factor ||
-                              alignsSize(config, factor, variant.picksRows());
+                        : role.kind != OperandRole::Factor ||
+                              alignsSize(config, role.factor,
+                                         index == 0 && variant.picksRows());
     holds = holds & isAligned(builder, matrices[index], assumed, bytes,
                               withSize, /*onlyForwards=*/tma);
   }

@@ -333,6 +333,36 @@ static void approximateF32(MathBuilder &b, Value value) {
           b.mul(division.getLhs(), buildSigmoid(b, *x * -1)));
 }
 
+/// Whether all that `value` is computed from is the same for many of a thread's
+/// elements.
+static bool isShared(Value value, MapOp map, int depth = 0) {
+  constexpr int kMaxDepth = 8;
+  if (value.getParentRegion() != &map.getRegion())
+    return true;
+  if (auto argument = dyn_cast<BlockArgument>(value))
+    return map.getInputs()[argument.getArgNumber()]
+        .getDefiningOp<BroadcastOp>();
+  Operation *op = value.getDefiningOp();
+  return depth < kMaxDepth && op->getNumRegions() == 0 &&
+         llvm::all_of(
+             op->getOperands(),
+             [&](Value operand) { return isShared(operand, map, depth + 1); });
+}
+
+/// The elements then share one true division. A tiny divisor, whose reciprocal
+/// would overflow, is scaled first.
+static Value divideByReciprocal(MathBuilder &b, Value dividend, Value divisor) {
+  constexpr double kTiny = 0x1p-100, kScale = 0x1p64;
+  Value isTiny = arith::CmpFOp::create(b, arith::CmpFPredicate::OLT,
+                                       math::AbsFOp::create(b, divisor),
+                                       b.constant(kTiny));
+  Value scale =
+      arith::SelectOp::create(b, isTiny, b.constant(kScale), b.constant(1));
+  Value reciprocal =
+      arith::DivFOp::create(b, b.constant(1), b.mul(divisor, scale));
+  return b.mul(b.mul(dividend, reciprocal), scale);
+}
+
 static void approximate(Operation *op, double tolerance) {
   if (op->getNumResults() != 1 || op->use_empty())
     return;
@@ -350,6 +380,13 @@ static void approximate(Operation *op, double tolerance) {
     value.replaceAllUsesWith(
         b.apply(type.isF16() ? "rcp.approx.ftz.f32" : "rcp.approx.f32",
                 op->getOperand(1)));
+  else if (auto map = cast<MapOp>(op->getParentOp());
+           isa<arith::DivFOp>(op) && type.isF32() && tolerance >= kGateError &&
+           !matchPattern(op->getOperand(1), m_Constant()) &&
+           isShared(op->getOperand(1), map) &&
+           !isShared(op->getOperand(0), map))
+    value.replaceAllUsesWith(
+        divideByReciprocal(b, op->getOperand(0), op->getOperand(1)));
   else if (type.isF32() && tolerance >= kGateError)
     approximateF32(b, value);
 }

@@ -174,10 +174,10 @@ FragmentType CopyLowering::assignThreads(CopyOp copy, int vectorWidth,
   int numWarps = getRole(copy).countWarps(tile.getScope());
   auto acquire = copy.getTile().getDefiningOp<AcquireOp>();
   if (copy.isInbound() && acquire.getRing().getType().usesTma()) {
-    // One warp fills a TMA ring, but could not keep up with picked rows.
-    bool takesGroup = copy.getMatrix().getDefiningOp<PickOp>() &&
-                      numWarps % kWarpsPerWarpgroup == 0 &&
-                      config.blocksPerSM == 1;
+    // One warp fills a TMA ring, but could not keep up with gathered rows.
+    bool takesGroup =
+        isa_and_nonnull<PickOp, UnfoldOp>(copy.getMatrix().getDefiningOp()) &&
+        numWarps % kWarpsPerWarpgroup == 0 && config.blocksPerSM == 1;
     numWarps = takesGroup ? kWarpsPerWarpgroup : 1;
   }
   RegisterLayout layout = chooseCopyLayout(tile.getTile(), globalDim,

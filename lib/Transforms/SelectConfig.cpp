@@ -13,6 +13,7 @@
 #include "tilegemm/Dialect/Bufferization.h"
 #include "tilegemm/Dialect/Remarks.h"
 #include "tilegemm/Dialect/Strides.h"
+#include "tilegemm/Dialect/Unfolding.h"
 #include "tilegemm/Dialect/Utils.h"
 #include "tilegemm/Plan/Legality.h"
 #include "tilegemm/Select/Selection.h"
@@ -60,7 +61,7 @@ public:
 
 private:
   const Tuning &tuning;
-  DenseMap<std::tuple<Type, Attribute, Attribute, int, int>,
+  DenseMap<std::tuple<Type, Attribute, Attribute, Attribute, int, int>,
            std::optional<Selected>>
       known;
 };
@@ -115,7 +116,7 @@ Selected &Selector::select(GemmOp gemm, const Config &request, Hope hope) {
   auto types = FunctionType::get(gemm.getContext(), gemm.getOperandTypes(), {});
   std::optional<Selected> &selected =
       known[{types, gemm->getAttrDictionary(), describePrologues(gemm),
-             hope.factorAlignment, hope.resultAlignment}];
+             describeViews(gemm), hope.factorAlignment, hope.resultAlignment}];
   if (selected)
     return *selected;
   Problem problem = gemm.getProblem(hope.factorAlignment, hope.resultAlignment);
@@ -138,11 +139,11 @@ static Variant makeVariant(GemmOp op, Hope hope) {
   SmallVector<Value> operands = op.getOperands();
   for (auto [index, operand] : llvm::enumerate(operands)) {
     auto type = dyn_cast<MemRefType>(operand.getType());
-    OperandRole::Kind role = op.getOperandRole(index).kind;
-    int hoped = role == OperandRole::Factor ? hope.factorAlignment
-                                            : hope.resultAlignment;
-    bool isBeside = role > OperandRole::Factor && role <= OperandRole::Ends;
-    if (type && !isBeside && hoped > 1 && assumeRowMajor(type) != type)
+    OperandRole role = op.getOperandRole(index);
+    int hoped = role.kind == OperandRole::Factor ? hope.factorAlignment
+                                                 : hope.resultAlignment;
+    if (type && !role.isLoopInput() && !operand.getDefiningOp<UnfoldOp>() &&
+        hoped > 1 && assumeRowMajor(type) != type)
       operand = memref::CastOp::create(builder, assumeRowMajor(type), operand);
   }
   builder.clone(*op)->setOperands(operands);
@@ -280,6 +281,13 @@ struct SelectConfigPass
       if (failed(selectVariants(gemm, *request, selector)))
         return signalPassFailure();
     }
+    module.walk([&](RowsOp rows) {
+      Config own = getHelperConfig(*request);
+      if (rows.getConfig())
+        own.suggest(getHelperConfig(rows.getConfig()->getValue()));
+      own.arch.suggest(*own.arch);
+      rows.setConfigAttr(ConfigAttr::get(&getContext(), own));
+    });
     for (auto &[kernel, launches] : collectKernels(module)) {
       // Where there are products, the config is meant for them.
       bool takesRequest = products.empty() ? holdsTileOp(kernel)

@@ -104,7 +104,8 @@ static LogicalResult specialize(gpu::GPUFuncOp kernel) {
 
   int numConsumers = getNumWarps(kernel);
   config.copy = CopyMode::Tma;
-  RegisterBudget budget = getRegisterBudget(config, numConsumers);
+  RegisterBudget budget =
+      getRegisterBudget(config, numConsumers, holdsOp<UnfoldOp>(kernel));
   int numProducers = 1;
   for (AllocOp alloc : kernel.getOps<AllocOp>())
     if (auto ring = dyn_cast<TypedValue<RingType>>(alloc.getResult()))

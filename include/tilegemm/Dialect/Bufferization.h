@@ -1,4 +1,4 @@
-//===- Bufferization.h - From gemms on tensors to memrefs -------*- C++ -*-===//
+//===- Bufferization.h - From tensors to memrefs ----------------*- C++ -*-===//
 
 #ifndef TILEGEMM_DIALECT_BUFFERIZATION_H
 #define TILEGEMM_DIALECT_BUFFERIZATION_H
@@ -34,9 +34,10 @@ Type getStorageType(Type type);
 /// was.
 void widenArgument(BlockArgument argument, Type wide);
 
-/// Gives a gemm on memrefs the storage types of its operands, in the default
+/// Gives an op on memrefs the storage types of its operands, in the default
 /// memory space.
 void convertToStorageTypes(RewriterBase &rewriter, GemmOp gemm);
+void convertToStorageTypes(RewriterBase &rewriter, RowsOp rows);
 
 /// Moves one gemm from tensors to memrefs, and leaves the ops around it as they
 /// are. Each result gets an allocation of its own.

@@ -38,6 +38,8 @@ def TileGemm_GemmOp : TileGemm_Op<"gemm", [
     }
     ```
 
+    A factor may be an `unfold`, as a convolution's image is.
+
     A factor (`a`, `b`, `b1` and so on) may have a prologue, which takes its
     stored element and those of its own inputs, and yields what is multiplied.
     Those inputs come first in `ins`, in the order of the factors. Each is a
@@ -198,12 +200,12 @@ def TileGemm_GemmOp : TileGemm_Op<"gemm", [
 }
 
 def TileGemm_YieldOp : TileGemm_Op<"yield", [
-    Pure, Terminator, ParentOneOf<["GemmOp", "MapOp", "ReduceOp"]>]> {
+    Pure, Terminator, ParentOneOf<["GemmOp", "MapOp", "ReduceOp", "RowsOp"]>]> {
   let summary = "Gives the results of a scalar region";
   let description = [{
-    In an epilogue it yields one element for each output, in a prologue or a
-    `reduce` one, and in a `map` one for each result. Such a region holds only scalar ops without
-    memory effects.
+    It yields one element for each output in an epilogue or a `rows`, one in a
+    prologue or a `reduce`, and one for each result in a `map`. The regions of
+    a `gemm` and a `reduce` hold only scalar ops without memory effects.
   }];
   let arguments = (ins Variadic<AnyType>:$values);
   let builders = [OpBuilder<(ins), [{ /* No values. */ }]>];

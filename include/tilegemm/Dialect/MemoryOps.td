@@ -44,6 +44,43 @@ def TileGemm_PickOp : TileGemm_MemoryOp<"pick", [Pure, ViewLikeOpInterface]> {
   }];
 }
 
+def TileGemm_UnfoldOp : TileGemm_MemoryOp<"unfold", [Pure, ViewLikeOpInterface]> {
+  let summary = "Views an array as a matrix whose dimensions are loop nests";
+  let description = [{
+    Each dimension of the view counts through one of the `groups` of loops, the
+    last loop fastest. `indexing_map` is linear in the loops, and gives the
+    source's element. Along the source's `padded` dimensions it may pass either
+    edge, where elements read as zero and are not written.
+
+    A stride of 1 in the view's type holds only within a group's last loop, and
+    an `alignment` speaks of every loop. So the view is for a `gemm`'s factor,
+    and in a kernel for `load`, `store`, `async_copy` and `copy`, but not TMA.
+    These are the 3 x 3 windows of an image with 8 channels:
+
+    ```mlir
+    %windows = tilegemm.unfold %image {
+        indexing_map = affine_map<(h, w, i, j, c) -> (h + i - 1, w + j - 1, c)>,
+        loop_sizes = affine_map<() -> (10, 10, 3, 3, 8)>,
+        groups = [[0, 1], [2, 3, 4]], padded = array<i64: 0, 1>}
+        : memref<10x10x8xf16> -> memref<100x72xf16, strided<[?, 1], offset: ?>>
+    ```
+  }];
+  let arguments = (ins TileGemm_Array:$source, Variadic<Index>:$symbols,
+                       AffineMapAttr:$indexing_map, AffineMapAttr:$loop_sizes,
+                       TypedArrayAttrBase<I64ArrayAttr, "lists of loops">:$groups,
+                       DefaultValuedOptionalAttr<DenseI64ArrayAttr, "{}">:$padded);
+  let results = (outs TileGemm_Array:$result);
+  let builders = [OpBuilder<(ins "::mlir::Value":$source, "::mlir::ValueRange":$symbols,
+      "const Windows &":$windows)>];
+  let assemblyFormat = [{
+    $source (`[` $symbols^ `]`)? attr-dict `:` type($source) `->` type($result)
+  }];
+  let extraClassDeclaration = [{
+    ::mlir::Value getViewSource() { return getSource(); }
+    Windows getWindows();
+  }];
+}
+
 def TileGemm_LoadOp : TileGemm_MemoryOp<"load", [TileGemm_MasksEdges]> {
   let summary = "Loads a fragment from global memory";
   let description = [{

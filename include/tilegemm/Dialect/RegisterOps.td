@@ -40,11 +40,12 @@ def TileGemm_PositionOp : TileGemm_Op<"position", [Pure]> {
 }
 
 def TileGemm_MapOp : TileGemm_Op<"map", [
-    Pure, SingleBlockImplicitTerminator<"YieldOp">]> {
+    RecursiveMemoryEffects, RecursivelySpeculatable,
+    SingleBlockImplicitTerminator<"YieldOp">]> {
   let summary = "Applies a scalar region to each element";
   let description = [{
     All operands and results have one layout. The region may call functions of
-    the `gpu.module`.
+    the `gpu.module`, branch, load from memrefs and assert.
 
     ```mlir
     %half = tilegemm.map %sum : !wide -> !narrow {

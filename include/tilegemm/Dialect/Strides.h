@@ -28,6 +28,8 @@ struct ProductStrides {
     unsigned operandNumber;
     OperandRole role;
     int prologueSteps, group;
+    /// For an `unfold`: the alignment that is known, and the most to hope for.
+    std::optional<std::pair<int, int>> unfolded;
   };
 
   explicit ProductStrides(GemmOp gemm);

@@ -4,6 +4,7 @@
 #define TILEGEMM_DIALECT_TILEGEMM_H
 
 #include "mlir/Bytecode/BytecodeOpInterface.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/BuiltinTypes.h"
 #include "mlir/IR/Dialect.h"
@@ -47,6 +48,8 @@ struct OperandRole {
 
   bool isReadInLoop() const { return kind <= Metadata; }
   bool isBesideFactor() const { return isReadInLoop() && kind != Factor; }
+  /// All that is in `ins` before the epilogue's inputs.
+  bool isLoopInput() const { return kind > Factor && kind <= Ends; }
 };
 
 /// How a dimension of a gemm's operand follows one of its loops.
@@ -66,6 +69,13 @@ struct OperandAxis {
   AffineExpr getSize(AffineExpr loopSize) const {
     return loopSize.ceilDiv(step * granule) * granule;
   }
+};
+
+/// The attributes of an `unfold`.
+struct Windows {
+  AffineMap indexingMap, loopSizes;
+  SmallVector<SmallVector<int64_t, 2>> groups;
+  SmallVector<int64_t> padded;
 };
 
 /// The op reaches shared memory by another path than threads do, and goes on

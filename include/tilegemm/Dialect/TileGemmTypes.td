@@ -213,4 +213,7 @@ def TileGemm_Matrix : Type<
     "strided memref in global memory, of rank 2 or more, with 8- to 64-bit elements",
     "::mlir::MemRefType">;
 
+def TileGemm_Array : AnyTypeOf<[AnyStridedMemRef, AnyRankedTensor], "",
+                               "::mlir::ShapedType">;
+
 #endif // TILEGEMM_DIALECT_TILEGEMMTYPES_TD

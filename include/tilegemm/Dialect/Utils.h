@@ -56,6 +56,12 @@ bool hasFinalStores(Operation *op);
 int getNumWarps(gpu::GPUFuncOp kernel);
 int getClusterSize(gpu::GPUFuncOp kernel);
 
+/// The operands of `op`, and what its regions use from outside.
+SetVector<Value> getUsedValues(Operation *op);
+/// Whether `op`, at any depth, only computes scalars, branches, reads arrays
+/// and asserts.
+bool isScalarCode(Operation *op);
+
 /// Whether `root` holds an op of type `Op`, at any depth.
 template <typename Op>
 bool holdsOp(Operation *root) {

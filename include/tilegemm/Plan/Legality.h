@@ -18,7 +18,7 @@ constexpr int kMaxRegisterStages = 2;
 Config::Triple getAlignment(const Problem &problem, const Config &config);
 /// Whether `align` also speaks for the size of the rows of A (0) or B (1). TMA
 /// fills a row's end with zeros element by element.
-bool alignsSize(const Config &config, int factor, bool picksRows);
+bool alignsSize(const Config &config, int factor, bool isGathered);
 
 /// Whether the GPU has the copy mode, and the schedule suits it. This much
 /// also holds for the config of a hand-written kernel.

@@ -28,6 +28,8 @@ struct Operand {
   int prologueSteps = 0;
   /// How many steps of K share a stored element.
   int group = 1;
+  /// Its rows and columns are loop nests, as a convolution's windows are.
+  bool isUnfolded = false;
 
   /// Each word holds several elements, which the prologue takes one by one.
   bool isPacked() const { return group > 1 && prologueSteps; }
@@ -66,7 +68,7 @@ struct Problem {
   /// The sum over so many steps of K has a scale of its own, unless it is 0.
   int scaleDepth = 0;
   Ragged ragged = Ragged::None;
-  /// Each row of A comes from a place of its own, so TMA cannot copy it.
+  /// An array on the device says where each row of A comes from.
   bool picksRows = false;
   Operand a;
   std::vector<Operand> b;
@@ -85,6 +87,11 @@ struct Problem {
     return factor ? b[factor - 1] : a;
   }
   bool isSparse() const { return b.front().isSparse(); }
+  /// Each of its rows comes from a place of its own, so TMA cannot copy it.
+  bool isGathered(int factor) const {
+    return getOperand(factor).isUnfolded || (picksRows && factor == 0);
+  }
+  bool unfolds() const { return a.isUnfolded || b.front().isUnfolded; }
 };
 
 /// The dimension along which the epilogue's inputs can be loaded as vectors.
@@ -105,6 +112,9 @@ inline int getDim(const Config &config, int factor) {
 /// Whether the kernel's A or B goes through a prologue in the main loop. The
 /// kernel that pads a factor applies its prologue on the way.
 bool convertsInLoop(const Config &config, const Problem &problem, int dim);
+
+/// Whether wgmma takes something from registers, and so needs slices of K.
+bool needsRegisters(const Config &config, const Problem &problem);
 
 /// Those that the ring holds under `config`.
 std::vector<SideOperand> getSideTiles(const Config &config,

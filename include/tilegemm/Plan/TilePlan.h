@@ -103,7 +103,9 @@ struct RegisterBudget {
   int initial;
 };
 
-RegisterBudget getRegisterBudget(const Config &config, int warpsPerGroup);
+/// A producer that `unfolds` a factor keeps the place of each of its rows.
+RegisterBudget getRegisterBudget(const Config &config, int warpsPerGroup,
+                                 bool unfolds);
 
 /// What a block receives when a cluster adds up its warps' sums, which are
 /// `registers` a thread.

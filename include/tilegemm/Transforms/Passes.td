@@ -43,13 +43,19 @@ def SelectConfigPass : Pass<"tg-select-config", "::mlir::ModuleOp"> {
 }
 
 def TilePass : Pass<"tg-tile", "::mlir::ModuleOp"> {
-  let summary = "Turn each product into a tile program and its launch";
+  let summary = "Turn each gemm and rows into a tile program and its launch";
   let description = [{
     The kernel is one plain K loop, with no skew, roles or barriers. Products
     that give the same kernel share it. `pad` puts a kernel before it that
     copies an operand to aligned rows, and `split` or `stream_k` one after it
     that sums the partial results. With `reduce=cluster`, a `cluster_sum` does
     that instead.
+
+    Each `rows` becomes a tile program too. A row that fits in registers is read
+    once, and a longer one once for each reduction that needs the one before. A
+    few long rows are shared out among blocks, and a second kernel combines their
+    parts. Where only the run knows the alignment or a row's length, the host
+    chooses among kernels.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect",
     "::mlir::cf::ControlFlowDialect", "::mlir::gpu::GPUDialect",
@@ -80,8 +86,9 @@ def ApproximateMathPass : Pass<"tg-approximate-math"> {
   let summary = "Use the hardware's fast functions for results of 16 bits";
   let description = [{
     In the region of a `map`, `a / (1 + exp(x))`, `1 + tanh(x)`, `1 + erf(x)` and
-    `tanh` become a few instructions without branches, if that moves no result
-    by more than one ulp. With `fast_math=off` they stay as they are.
+    `tanh` become a few instructions without branches, and a division by a
+    `broadcast` value a multiplication, if that moves no result by more than one
+    ulp. With `fast_math=off` they stay as they are.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect",
     "::mlir::LLVM::LLVMDialect", "::mlir::math::MathDialect"];

@@ -6,10 +6,12 @@ tilegemm_mlir_library(TileGemmGemmToTiles
   ProductKernel.cpp
   Prologue.cpp
   ReduceKernel.cpp
+  RowKernel.cpp
   SideInput.cpp
   Sink.cpp
   Tile.cpp
   TileGrid.cpp
+  TileRows.cpp
   TileScheduler.cpp
-  LINK TileGemmDialect
+  LINK TileGemmDialect TileGemmSelect
 )

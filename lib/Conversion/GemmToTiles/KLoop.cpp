@@ -138,7 +138,8 @@ void KLoop::fillStage(const Work &work, Int k, Value cursor) {
                   Value tile, DenseI32ArrayAttr multicast) {
     // TMA's alignment says nothing of sizes, so it is not the op's promise.
     bool isByTma =
-        config.copy == CopyMode::Tma && !matrix.getDefiningOp<PickOp>();
+        config.copy == CopyMode::Tma &&
+        !(number < factors.size() && plan.problem.isGathered(number));
     int alignment = isByTma ? 1 : gemm.getAssumedAlignment(number);
     CopyOp::create(builder, matrix, getOwnIndices(matrix, at.getIndices()),
                    tile, ValueRange(), alignment, multicast);

@@ -8,7 +8,7 @@
 using namespace mlir;
 using namespace mlir::tilegemm;
 
-Sink::Sink(ImplicitLocOpBuilder &builder, GemmOp gemm, const TilePlan &plan,
+Sink::Sink(ImplicitLocOpBuilder &builder, GemmOp gemm, const ProductPlan &plan,
            ValueRange arguments)
     : builder(builder), gemm(gemm), config(gemm.getConfig()->getValue()),
       plan(plan), outputs(arguments) {
@@ -44,8 +44,10 @@ void Sink::prepare(const Work &work, Value zeroSums) {
   constexpr int mostAhead = 2;
   zeros = zeroSums;
   loaded.clear();
-  int spare = getRegisterBudget(config, config.getNumWarps()).consumer -
-              plan.estimateRegisters(config);
+  int spare =
+      getRegisterBudget(config, config.getNumWarps(), plan.problem.unfolds())
+          .consumer -
+      plan.estimateRegisters(config);
   int needed =
       epilogue
           ? epilogue->countInputRegisters(plan.getLayout(plan.pieces.front()))

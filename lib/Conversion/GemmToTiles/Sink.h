@@ -4,8 +4,8 @@
 #define TILEGEMM_LIB_CONVERSION_GEMMTOTILES_SINK_H
 
 #include "Epilogue.h"
+#include "ProductPlan.h"
 #include "TileScheduler.h"
-#include "tilegemm/Plan/TilePlan.h"
 
 namespace mlir::tilegemm {
 
@@ -16,7 +16,7 @@ class Sink {
 public:
   /// Allocates the staging buffers. `arguments` are the kernel's that the K
   /// loop does not take.
-  Sink(ImplicitLocOpBuilder &builder, GemmOp gemm, const TilePlan &plan,
+  Sink(ImplicitLocOpBuilder &builder, GemmOp gemm, const ProductPlan &plan,
        ValueRange arguments);
 
   /// Before the K loop: loads what it can of the epilogue's inputs. `zeros` has
@@ -39,7 +39,7 @@ private:
   ImplicitLocOpBuilder &builder;
   GemmOp gemm;
   Config config;
-  const TilePlan &plan;
+  const ProductPlan &plan;
   /// If all sums go to the partials, those are the outputs.
   ValueRange outputs, partials;
   std::optional<Epilogue> epilogue;

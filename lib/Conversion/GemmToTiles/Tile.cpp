@@ -2,12 +2,14 @@
 
 #include "Groups.h"
 #include "Kernels.h"
+#include "RowKernel.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tilegemm/Dialect/Scratch.h"
+#include "tilegemm/Dialect/Unfolding.h"
 #include "tilegemm/Dialect/Utils.h"
 #include "tilegemm/Plan/Legality.h"
 #include "tilegemm/Transforms/Passes.h"
@@ -35,7 +37,7 @@ public:
     ImplicitLocOpBuilder builder(gemm.getLoc(), gemm.getContext());
     auto &known = kernels[{
         scope, name, builder.getFunctionType(gemm.getOperandTypes(), types),
-        gemm->getAttrDictionary(), variant}];
+        gemm->getAttrDictionary(), describeViews(gemm), variant}];
     auto isSame = [](Region &lhs, Region &rhs) {
       return OperationEquivalence::isRegionEquivalentTo(
           &lhs, &rhs, OperationEquivalence::IgnoreLocations);
@@ -56,7 +58,8 @@ public:
   }
 
 private:
-  using Key = std::tuple<Operation *, StringRef, Type, Attribute, Attribute>;
+  using Key =
+      std::tuple<Operation *, StringRef, Type, Attribute, Attribute, Attribute>;
   DenseMap<Key,
            SmallVector<std::pair<OwningOpRef<Operation *>, SymbolRefAttr>, 0>>
       kernels;
@@ -86,7 +89,6 @@ private:
   ProductPlan planKernel(Problem problem, SmallVector<unsigned> sideTiles);
   SmallVector<Value> allocatePartials(const TileScheduler &scheduler);
   Value allocate(Type elementType, ArrayRef<Int> sizes, int contiguousDim);
-  void assertFits(ArrayRef<Int> counts);
   void launch(SymbolRefAttr kernel, Int blocks, ValueRange arguments,
               bool persistent = false);
   void updateConfig() {
@@ -104,20 +106,39 @@ private:
 };
 } // namespace
 
-/// Kernels count elements and blocks in 32 bits.
-void HostBuilder::assertFits(ArrayRef<Int> counts) {
-  Int fits = counts.front() < kMaxSize + 1;
-  for (Int count : counts.drop_front())
-    fits = fits & (count < kMaxSize + 1);
-  cf::AssertOp::create(builder, fits,
-                       "a size or the number of tiles is over the limit of " +
-                           std::to_string(kMaxSize));
+/// Makes the kernel in `module` take the source of each `unfold` among
+/// `arguments`, and then their symbols, and unfold them itself.
+static void moveViewsIntoKernel(gpu::GPUModuleOp module, ValueRange arguments) {
+  gpu::GPUFuncOp kernel = *module.getOps<gpu::GPUFuncOp>().begin();
+  Block &body = kernel.front();
+  for (auto [position, argument] : llvm::enumerate(arguments)) {
+    auto view = argument.getDefiningOp<UnfoldOp>();
+    if (!view)
+      continue;
+    BlockArgument source = body.getArgument(position);
+    source.setType(view.getSource().getType());
+    auto symbols = llvm::map_to_vector(view.getSymbols(), [&](Value symbol) {
+      return Value(body.addArgument(symbol.getType(), symbol.getLoc()));
+    });
+    auto builder = OpBuilder::atBlockBegin(&body);
+    auto own = UnfoldOp::create(builder, view.getLoc(), source, symbols,
+                                view.getWindows());
+    source.replaceAllUsesExcept(own, own);
+  }
+  kernel.setType(
+      FunctionType::get(kernel.getContext(), body.getArgumentTypes(), {}));
 }
 
 void HostBuilder::launch(SymbolRefAttr kernel, Int blocks, ValueRange arguments,
                          bool persistent) {
-  assertFits(blocks);
-  LaunchOp::create(builder, kernel, ValueRange{blocks}, arguments, persistent);
+  assertFits(builder, blocks);
+  SmallVector<Value> passed = arguments;
+  for (auto [position, argument] : llvm::enumerate(arguments))
+    if (auto view = argument.getDefiningOp<UnfoldOp>()) {
+      passed[position] = view.getSource();
+      llvm::append_range(passed, view.getSymbols());
+    }
+  LaunchOp::create(builder, kernel, ValueRange{blocks}, passed, persistent);
 }
 
 /// A view of `buffer` with the given sizes and strides.
@@ -161,8 +182,10 @@ void HostBuilder::launchPad(StringRef name, unsigned index, Value target,
       gemm, name, ValueRange(arguments).getTypes(),
       [&](gpu::GPUModuleOp module) {
         buildPadKernel(module, gemm, index, type);
+        moveViewsIntoKernel(module, arguments);
       },
-      builder.getIndexAttr(gemm.getPrologue(index) ? index : 0));
+      builder.getIndexAttr(
+          gemm.getPrologue(index) || describeViews(gemm) ? index : 0));
   launch(kernel, TileGrid(sizes, getPadTile(gemm, index, type)).getTotal(),
          arguments);
 }
@@ -186,7 +209,7 @@ Value HostBuilder::split(unsigned index, int contiguousDim) {
   int granule = std::lcm(config.tile[2], elementsPerLine);
   Int depth = sizes[kDim].ceilDiv(granule) * granule;
   sizes[kDim] = depth * numParts;
-  assertFits(sizes[kDim]);
+  assertFits(builder, sizes[kDim]);
   Value target = allocate(builder.getBF16Type(), sizes, contiguousDim);
 
   auto whole = target.getDefiningOp<memref::ReinterpretCastOp>();
@@ -252,6 +275,13 @@ void HostBuilder::swapOperands() {
     auto type = dyn_cast<MemRefType>(operand.get().getType());
     if (!type || type.getRank() < 2)
       continue;
+    if (auto view = operand.get().getDefiningOp<UnfoldOp>()) {
+      Windows windows = view.getWindows();
+      std::swap(windows.groups.back(), windows.groups.end()[-2]);
+      operand.set(UnfoldOp::create(builder, view.getSource(), view.getSymbols(),
+                                   windows));
+      continue;
+    }
     auto order = llvm::to_vector(llvm::seq(type.getRank()));
     std::swap(order.back(), order[order.size() - 2]);
     operand.set(memref::TransposeOp::create(
@@ -265,7 +295,7 @@ void HostBuilder::swapOperands() {
 void HostBuilder::listGroups(const Groups &groups, Int numRows) {
   OpOperand &ends = gemm->getOpOperand(gemm.getLoopOperands().size() - 1);
   Int length = groups.getListLength();
-  assertFits(length);
+  assertFits(builder, length);
   scratch.push_back(allocateScratch(builder, builder.getLoc(), {Value(length)},
                                     builder.getI32Type(),
                                     builder.getI64IntegerAttr(kLineBytes)));
@@ -298,9 +328,9 @@ ProductPlan HostBuilder::planKernel(Problem problem,
 SmallVector<Value>
 HostBuilder::allocatePartials(const TileScheduler &scheduler) {
   SmallVector<Int> sizes = scheduler.getPartialSizes();
-  assertFits(sizes);
+  assertFits(builder, sizes);
   if (config.streamK > 1)
-    assertFits(scheduler.countSharedKTiles());
+    assertFits(builder, scheduler.countSharedKTiles());
   SmallVector<Value> partials;
   int contiguousDim =
       getContiguousDim(cast<MemRefType>(gemm.getOutputs().front().getType()))
@@ -314,7 +344,7 @@ void HostBuilder::build() {
   Type index = builder.getIndexType();
   SmallVector<Int> counts = getSizes(builder, gemm.getA(), index);
   llvm::append_range(counts, getSizes(builder, gemm.getB().front(), index));
-  assertFits(counts);
+  assertFits(builder, counts);
 
   Problem problem = getKernelProblem(config, gemm.getProblem());
   if (config.pad != OperandSet::None)
@@ -345,7 +375,7 @@ void HostBuilder::build() {
     Groups groups(builder, plan, config, /*array=*/nullptr, extents);
     listGroups(groups, ofResult[plan.dimOfA]);
     sizes = groups.getLargestGridSizes();
-    assertFits(sizes);
+    assertFits(builder, sizes);
   }
   TileScheduler scheduler(builder, sizes, depth, config);
   SmallVector<Value> partials, arguments = gemm.getOperands();
@@ -359,6 +389,7 @@ void HostBuilder::build() {
       gemm, "gemm", types,
       [&](gpu::GPUModuleOp module) {
         buildProductKernel(module, gemm, plan, types);
+        moveViewsIntoKernel(module, arguments);
         // Users read this to force it, so it keeps `pad` and `swap`.
         setKernelConfig(*module.getOps<gpu::GPUFuncOp>().begin(), selected);
       },
@@ -404,6 +435,19 @@ struct TilePass : mlir::tilegemm::impl::TilePassBase<TilePass> {
     }
     for (GemmOp gemm : products)
       gemm.erase();
+    resolveViews(getOperation());
+
+    KernelModules modules;
+    SmallVector<RowsOp> rows;
+    getOperation().walk([&](RowsOp op) { rows.push_back(op); });
+    for (RowsOp op : rows) {
+      if (!op.getConfig() || !op.hasPureBufferSemantics()) {
+        op.emitOpError(
+            "must be bufferised, and go through tg-select-config first");
+        return signalPassFailure();
+      }
+      tileRows(op, modules);
+    }
   }
 };
 } // namespace

@@ -2,6 +2,7 @@
 
 #include "TileGrid.h"
 
+#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "tilegemm/Dialect/Utils.h"
 #include "tilegemm/Plan/TilePlan.h"
 
@@ -45,6 +46,16 @@ TileOrigin TileGrid::locate(Int index, int band) const {
   Int height = (rows - firstRow).min(fullHeight);
   return {indices, (firstRow + inBand % height) * tile[kRow],
           inBand / height * tile[kCol]};
+}
+
+void mlir::tilegemm::assertFits(ImplicitLocOpBuilder &builder,
+                                ArrayRef<Int> counts) {
+  Int fits = counts.front() < kMaxSize + 1;
+  for (Int count : counts.drop_front())
+    fits = fits & (count < kMaxSize + 1);
+  cf::AssertOp::create(builder, fits,
+                       "a size or the number of tiles is over the limit of " +
+                           std::to_string(kMaxSize));
 }
 
 gpu::GPUFuncOp mlir::tilegemm::startKernel(ImplicitLocOpBuilder &builder,

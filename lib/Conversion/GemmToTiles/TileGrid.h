@@ -45,6 +45,9 @@ private:
   Int rows, cols;
 };
 
+/// On the host: kernels count elements and blocks in 32 bits.
+void assertFits(ImplicitLocOpBuilder &builder, ArrayRef<Int> counts);
+
 /// An empty kernel. The builder moves into it.
 gpu::GPUFuncOp startKernel(ImplicitLocOpBuilder &builder, StringRef name,
                            TypeRange arguments, int numWarps,

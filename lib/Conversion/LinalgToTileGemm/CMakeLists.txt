@@ -1,4 +1,5 @@
 tilegemm_mlir_library(TileGemmLinalgToTileGemm
+  Channels.cpp
   EmitGemm.cpp
   Factors.cpp
   Fusion.cpp
@@ -11,7 +12,7 @@ tilegemm_mlir_library(TileGemmLinalgToTileGemm
   Rewrites.cpp
   Size.cpp
   TensorGroups.cpp
-  Tracing.cpp
+  Tracer.cpp
   ZeroPoints.cpp
   LINK TileGemmDialect
 )

@@ -4,16 +4,20 @@
 // through as one are merged. Of those that remain, one that moves only A is M,
 // one that moves only B is N, and the other parallel loops are batches.
 //
+// A convolution's image has no say in the merging. It is unfolded, so that it
+// takes the merged loops apart again.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Group.h"
 
 #include "Matrices.h"
+#include "Rewrites.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "tilegemm/Conversion/LinalgToTileGemm/Assertions.h"
 #include "tilegemm/Dialect/Remarks.h"
+#include "tilegemm/Dialect/Utils.h"
 #include "tilegemm/Plan/Problem.h"
 
 using namespace mlir;
@@ -37,6 +41,8 @@ private:
   bool isNested(const StridedView &view, unsigned outer, unsigned inner) const;
   bool isOneLoop(const StridedView &view, ArrayRef<unsigned> loops) const;
   void pack(StridedView &view, StringRef reason);
+  SmallVector<int64_t> absorbPadding(Fusion::Factor &factor);
+  bool isLongEnough(const StridedView &image) const;
   void orderReductions();
   size_t findGroups();
   void prepareFactors();
@@ -47,6 +53,8 @@ private:
                  MatrixLoop column, SmallVectorImpl<Value> &inputs,
                  int64_t step = 1);
   void createRegion(Region &region, Fusion::Scalars &scalars, ValueRange first);
+  Value unfoldImage(const Fusion::Factor &factor, MatrixLoop row,
+                    MatrixLoop column);
   GemmOp createGemm(ArrayRef<StridedView> others);
 
   RewriterBase &builder;
@@ -63,6 +71,11 @@ private:
   SmallVector<StridedView, 0> views;
   SmallVector<FactorViews, 3> factors;
   int64_t groupSize = 1;
+  /// The factor's view that is unfolded, and the dimensions that it pads.
+  const StridedView *image = nullptr;
+  SmallVector<int64_t> padded;
+  /// For each loop, those that have been merged into it, the outermost first.
+  SmallVector<SmallVector<unsigned>, 0> nests;
 };
 } // namespace
 
@@ -72,14 +85,13 @@ GemmEmitter::GemmEmitter(RewriterBase &builder, Location loc, Group &group)
       matrices(builder, loc, values, sizes) {
   for (auto [number, loop] : llvm::enumerate(space.getLoops())) {
     sizes.push_back(space.resolve(loop.size));
+    nests.push_back({unsigned(number)});
     if (loop.isReduction && !loop.parts && sizes.back() != 1)
       reductions.push_back(number);
   }
   // Every output has each parallel loop once.
-  for (const Index &index :
-       fusion.computed[group.outputs.front()].access.position)
-    for (const Index::Term &term : space.normalize(index).terms)
-      parallel.push_back(term.loop);
+  parallel =
+      space.listLoops(fusion.computed[group.outputs.front()].access.position);
 }
 
 //===----------------------------------------------------------------------===//
@@ -152,6 +164,8 @@ StridedView GemmEmitter::getView(const Access &access, Value buffer) {
 
 bool GemmEmitter::isNested(const StridedView &view, unsigned outer,
                            unsigned inner) const {
+  if (&view == image)
+    return (view.strides[outer] == 0) == (view.strides[inner] == 0);
   return view.strides[outer] == view.strides[inner] * sizes[inner];
 }
 
@@ -175,6 +189,37 @@ void GemmEmitter::pack(StridedView &view, StringRef reason) {
   view = matrices.copy(view, axes);
 }
 
+/// Makes a factor read what a pad of zeros would copy. Gives the dimensions
+/// that are padded.
+SmallVector<int64_t> GemmEmitter::absorbPadding(Fusion::Factor &factor) {
+  tensor::PadOp pad = getZeroPadding(factor.access.source);
+  if (!pad)
+    return {};
+  factor.access.source = pad.getSource();
+  fusion.bypassed.push_back(pad);
+  for (auto [index, low] :
+       llvm::zip_equal(factor.access.position, pad.getStaticLow()))
+    index.add(Index::getFixed(-low));
+  return llvm::to_vector_of<int64_t>(pad.getPaddedDims().set_bits());
+}
+
+/// Whether an image's windows are a matrix as they lie, or a batch of such that
+/// fill their tiles. TMA can then copy them.
+bool GemmEmitter::isLongEnough(const StridedView &view) const {
+  constexpr int64_t kLongSide = 512;
+  auto moving = llvm::filter_to_vector(
+      parallel, [&](unsigned loop) { return view.strides[loop] != 0; });
+  Size length = 1;
+  for (size_t count = 1; count <= moving.size() &&
+                         isOneLoop(view, ArrayRef(moving).take_back(count));
+       ++count) {
+    length = length * sizes[moving.end()[-count]];
+    if (count == moving.size() || length.getConstant() >= kLongSide)
+      return true;
+  }
+  return moving.empty();
+}
+
 /// Takes an order that some factor steps through evenly, if there is one.
 void GemmEmitter::orderReductions() {
   for (FactorViews factor : factors) {
@@ -189,11 +234,17 @@ void GemmEmitter::orderReductions() {
     llvm::sort(order, [&](unsigned lhs, unsigned rhs) {
       return std::pair(countInner(rhs), lhs) < std::pair(countInner(lhs), rhs);
     });
-    if (isOneLoop(view, order)) {
+    if (&view != image && isOneLoop(view, order)) {
       reductions = order;
-      return;
+      break;
     }
   }
+  // The other factor is the smaller one to copy.
+  auto *contiguous = llvm::find_if(reductions, [&](unsigned loop) {
+    return image && image->strides[loop] == 1;
+  });
+  if (contiguous != reductions.end())
+    std::rotate(contiguous, contiguous + 1, reductions.end());
 }
 
 /// Sets the size of the groups in which all prologues' inputs step through K,
@@ -229,7 +280,13 @@ size_t GemmEmitter::findGroups() {
 /// A gemm has one K, which A and B must both step through evenly. Copies those
 /// that do not, or that it cannot read in place.
 void GemmEmitter::prepareFactors() {
+  const StridedView *windows = std::exchange(image, nullptr);
   orderReductions();
+  if (windows && (!padded.empty() || !isOneLoop(*windows, reductions) ||
+                  !isLongEnough(*windows))) {
+    image = windows;
+    orderReductions();
+  }
   // With nothing to sum, strides do not matter.
   Size total = 1;
   for (unsigned loop : reductions)
@@ -244,11 +301,13 @@ void GemmEmitter::prepareFactors() {
             view.strides[reductions[reductions.size() - 1 - inGroup]];
       else if (group.isOverwritten[number > 0])
         pack(view, "it shares a buffer with an output");
-      else if (total != 0 && !isOneLoop(view, reductions))
+      else if (total != 0 && &view != image && !isOneLoop(view, reductions))
         pack(view, "no single stride runs through its reduced dimensions");
     }
-  if (!reductions.empty())
-    sizes[reductions.back()] = total;
+  if (reductions.empty())
+    return;
+  sizes[reductions.back()] = total;
+  nests[reductions.back()] = reductions;
 }
 
 void GemmEmitter::mergeLoops(SmallVector<unsigned> &loops) {
@@ -266,6 +325,8 @@ void GemmEmitter::mergeLoops(SmallVector<unsigned> &loops) {
            findOuter(inner) != loops.end()) {
       auto *outer = findOuter(inner);
       sizes[inner] = sizes[*outer] * sizes[inner];
+      nests[inner].insert(nests[inner].begin(), nests[*outer].begin(),
+                          nests[*outer].end());
       loops.erase(outer);
     }
 }
@@ -344,11 +405,7 @@ void GemmEmitter::createRegion(Region &region, Fusion::Scalars &scalars,
 }
 
 GemmOp GemmEmitter::emit() {
-  for (const auto &[lhs, rhs, where, message] : space.getEqualities()) {
-    Value first = values.getValue(lhs);
-    assertSizes(builder, where, arith::CmpIPredicate::eq, first,
-                values.getValue(rhs), message);
-  }
+  fusion.assertEqualities(builder, values);
   for (const auto &[written, other, mayCoincide] : group.hazards)
     emitOverlapCheck(builder, loc, values, sizes,
                      getView(written, written.source),
@@ -356,8 +413,16 @@ GemmOp GemmEmitter::emit() {
 
   pruneEpilogue(fusion, group.outputs);
   SmallVector<size_t> starts;
-  for (Fusion::Factor &factor : fusion.factors) {
+  std::optional<size_t> ofImage;
+  for (auto [number, factor] : llvm::enumerate(fusion.factors)) {
     starts.push_back(views.size());
+    if (factor.hasWindows && !ofImage && factor.getInputs().empty() &&
+        isTileElement(getElementTypeOrSelf(factor.access.source)) &&
+        !group.isOverwritten[number > 0] &&
+        (number == 0 || fusion.factors.size() == 2)) {
+      ofImage = views.size();
+      padded = absorbPadding(factor);
+    }
     views.push_back(getView(factor.access, factor.access.source));
     readInputs(factor.getInputs());
   }
@@ -375,6 +440,8 @@ GemmOp GemmEmitter::emit() {
 
   for (auto [start, end] : llvm::zip(starts, llvm::drop_begin(starts)))
     factors.push_back(FactorViews(views).slice(start, end - start));
+  if (ofImage)
+    image = &views[*ofImage];
 
   prepareFactors();
   mergeLoops(parallel);
@@ -405,6 +472,27 @@ static ConfigAttr getSteering(const Fusion &fusion) {
   return {};
 }
 
+Value GemmEmitter::unfoldImage(const Fusion::Factor &factor, MatrixLoop row,
+                               MatrixLoop column) {
+  Windows windows;
+  SmallVector<unsigned> loops;
+  for (Axis axis : matrices.getAxes(row, column)) {
+    auto &group = windows.groups.emplace_back();
+    for (unsigned loop : axis ? ArrayRef(nests[*axis]) : ArrayRef<unsigned>()) {
+      group.push_back(loops.size());
+      loops.push_back(loop);
+    }
+  }
+  IndexMaps maps(builder.getContext(), space, loops);
+  SmallVector<AffineExpr> loopSizes = maps.getLoopSizes();
+  windows.indexingMap = maps.getMap(maps.getExprs(factor.access.position));
+  windows.loopSizes = maps.getSizeMap(loopSizes);
+  windows.padded = padded;
+  return matrices.addWhole(UnfoldOp::create(builder, loc, factor.access.source,
+                                            maps.getSymbols(values), windows),
+                           row, column);
+}
+
 /// `others` are the views that no factor has.
 GemmOp GemmEmitter::createGemm(ArrayRef<StridedView> others) {
   auto getRow = [](size_t factor) {
@@ -416,7 +504,10 @@ GemmOp GemmEmitter::createGemm(ArrayRef<StridedView> others) {
   SmallVector<Value> stored, inputs, outputs;
   for (auto [number, own] : llvm::enumerate(factors))
     stored.push_back(
-        matrices.add(own.front(), getRow(number), getColumn(number)));
+        &own.front() == image
+            ? unfoldImage(fusion.factors[number], getRow(number),
+                          getColumn(number))
+            : matrices.add(own.front(), getRow(number), getColumn(number)));
   for (auto [number, own, factor] : llvm::enumerate(factors, fusion.factors))
     addInputs(factor.getInputs(), own.drop_front(), getRow(number),
               getColumn(number), inputs, groupSize);

@@ -41,9 +41,8 @@ static unsigned getBits(Value array) {
 static llvm::SmallBitVector getLoops(const IndexSpace &space,
                                      const Access &access) {
   llvm::SmallBitVector loops(space.getLoops().size());
-  for (const Index &index : access.position)
-    for (const Index::Term &term : space.normalize(index).terms)
-      loops.set(term.loop);
+  for (unsigned loop : space.listLoops(access.position))
+    loops.set(loop);
   return loops;
 }
 
@@ -199,8 +198,12 @@ Status Fusion::addFactors(const Contraction &product, unsigned shared) {
       factor = std::move(*computedFactor);
     }
   }
-  for (Factor &factor : *own)
-    fuseDequantization(factor);
+  for (auto [side, factor] : llvm::enumerate(*own)) {
+    factor.hasWindows = product.hasWindows(side);
+    // A window's side inputs would have to be copied for each of its steps.
+    if (!factor.hasWindows)
+      fuseDequantization(factor);
+  }
 
   Factor &a = (*own)[shared], &b = (*own)[1 - shared];
   if (factors.empty()) {

@@ -15,8 +15,54 @@ using namespace mlir::tilegemm;
 
 Fusion::Fusion(MLIRContext *context, const ShapeTable &shapes,
                std::function<bool(Operation *)> isFree)
-    : shapes(shapes), isFree(std::move(isFree)), builder(context) {
+    : Tracer(shapes), isFree(std::move(isFree)), builder(context) {
   builder.setInsertionPointToEnd(&epilogue.body);
+}
+
+//===----------------------------------------------------------------------===//
+// Looking through producers
+//===----------------------------------------------------------------------===//
+
+Operation *Fusion::getFreeProducer(Value value) {
+  Operation *op = value.getDefiningOp();
+  bool isAllowed = op && isa<TensorType>(value.getType()) &&
+                   bypassed.size() < kMaxFusedOps &&
+                   !computed.contains(value) && isFree(op);
+  return isAllowed ? op : nullptr;
+}
+
+/// Where the element comes from, if its producer only moves elements.
+std::optional<Access> Fusion::stepBack(const Access &access,
+                                       Signedness *widening) {
+  Operation *op = getFreeProducer(access.source);
+  if (!op)
+    return std::nullopt;
+
+  std::optional<Access> source;
+  if (!resemblesElementwise(op)) {
+    source = lookThroughView(access);
+  } else if (Result<LoopNest> nest = matchElementwise(op); !nest.failed()) {
+    Signedness combined = widening ? *widening : IntegerType::Signless;
+    if (auto operand =
+            getCopiedOperand(*nest, widening ? &combined : nullptr)) {
+      Result<Access> copied = getOperand(
+          *nest, *operand,
+          *getLoopIndices(*nest, nest->getOutputMap(0), access.position));
+      if (!copied.failed())
+        source = *copied;
+      if (source && widening)
+        *widening = combined;
+    }
+  }
+  if (source)
+    bypassed.push_back(op);
+  return source;
+}
+
+Access Fusion::trace(Access access, Signedness *widening) {
+  while (std::optional<Access> source = stepBack(access, widening))
+    access = *source;
+  return access;
 }
 
 //===----------------------------------------------------------------------===//

@@ -3,16 +3,10 @@
 #ifndef TILEGEMM_LIB_CONVERSION_LINALGTOTILEGEMM_FUSION_H
 #define TILEGEMM_LIB_CONVERSION_LINALGTOTILEGEMM_FUSION_H
 
-#include "IndexSpace.h"
-#include "Match.h"
+#include "tilegemm/Conversion/LinalgToTileGemm/Tracer.h"
 #include "llvm/ADT/MapVector.h"
 
 namespace mlir::tilegemm {
-
-/// A kernel's parameters must fit in 4 KB.
-constexpr size_t kMaxInputs = 16, kMaxOutputs = 8;
-/// How many ops one gemm replaces, and how many it looks through.
-constexpr size_t kMaxFusedOps = 256;
 
 /// Products and their consumers, restated over one set of loops. Ops join in
 /// program order, and the IR is not touched. Each array that they compute
@@ -20,7 +14,7 @@ constexpr size_t kMaxFusedOps = 256;
 ///
 /// A fusion that has refused an op is in no state to be used: start again
 /// without that op.
-class Fusion {
+class Fusion : public Tracer {
 public:
   /// An array and the scalar that stands for its element.
   struct Element {
@@ -55,6 +49,7 @@ public:
     /// for `access`, which is not among its inputs.
     std::unique_ptr<Scalars> prologue;
     Value element;
+    bool hasWindows = false;
 
     MutableArrayRef<Element> getInputs() const {
       return prologue ? prologue->inputs : MutableArrayRef<Element>();
@@ -74,8 +69,6 @@ public:
   /// Adds an elementwise op, or a reshape.
   Status addConsumer(Operation *op);
 
-  const ShapeTable &shapes;
-  IndexSpace space;
   /// A, then each B.
   SmallVector<Factor, 3> factors;
   Scalars epilogue;
@@ -85,15 +78,6 @@ public:
   SmallVector<Operation *> members, bypassed;
 
 private:
-  Shape getLoopSizes(const LoopNest &nest);
-  std::optional<Position> getLoopIndices(const LoopNest &nest, AffineMap map,
-                                         const Position &position);
-  std::optional<Index> getIndex(AffineExpr expr, const Position &loops,
-                                ArrayRef<Size> loopSizes);
-  Result<Access> getOperand(const LoopNest &nest, unsigned operand,
-                            const Position &loops);
-  std::optional<Position> reshape(Operation *op, const Position &position,
-                                  bool forward);
   Operation *getFreeProducer(Value value);
   std::optional<Access> stepBack(const Access &access, Signedness *widening);
   Access trace(Access access, Signedness *widening = nullptr);
@@ -131,11 +115,6 @@ private:
   /// The products that the op now being added has read.
   unsigned productsRead = 0;
 };
-
-/// Removes casts that only hide what a memref's type says.
-Value stripCasts(Value value);
-/// The element of an output that `map` gives at the point `loops`.
-Access getOutput(Value array, AffineMap map, const Position &loops);
 
 } // namespace mlir::tilegemm
 

@@ -1,6 +1,6 @@
 //===- IndexSpace.cpp - The loops of a product ----------------------------===//
 
-#include "IndexSpace.h"
+#include "tilegemm/Conversion/LinalgToTileGemm/IndexSpace.h"
 
 using namespace mlir;
 using namespace mlir::tilegemm;
@@ -104,6 +104,14 @@ bool IndexSpace::isSame(const Position &lhs, const Position &rhs) const {
     Index left = normalize(first), right = normalize(second);
     return left.terms == right.terms && left.offset == right.offset;
   });
+}
+
+SmallVector<unsigned> IndexSpace::listLoops(ArrayRef<Index> position) const {
+  SmallVector<unsigned> used;
+  for (const Index &index : position)
+    for (const Index::Term &term : normalize(index).terms)
+      used.push_back(term.loop);
+  return used;
 }
 
 Index IndexSpace::linearize(ArrayRef<Index> position,

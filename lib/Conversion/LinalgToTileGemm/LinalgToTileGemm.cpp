@@ -244,7 +244,7 @@ mlir::tilegemm::convertLinalgToTileGemm(RewriterBase &rewriter,
     return failure();
   OpBuilder::InsertionGuard guard(rewriter);
   bool changed = false;
-  for (auto rewrite : {fuseMultiplyIntoSum, expandZeroPoints})
+  for (auto rewrite : {fuseMultiplyIntoSum, expandZeroPoints, moveChannelsLast})
     for (linalg::LinalgOp op : findLinalgOps(function))
       changed |= exposeProduct(rewriter, op, rewrite) != op;
   for (linalg::LinalgOp op : findLinalgOps(function))
@@ -310,7 +310,8 @@ Result<SmallVector<Operation *>> mlir::tilegemm::convertProducts(
   for (linalg::LinalgOp op : findLinalgOps(function)) {
     if (!wanted.contains(op))
       continue;
-    for (auto rewrite : {fuseMultiplyIntoSum, expandZeroPoints})
+    for (auto rewrite :
+         {fuseMultiplyIntoSum, expandZeroPoints, moveChannelsLast})
       op = exposeProduct(rewriter, op, rewrite);
     if (!resemblesContraction(op))
       return refuse(op, kNoProduct);

@@ -1,6 +1,6 @@
 //===- Match.cpp - Recognise ops by their maps and bodies -----------------===//
 
-#include "Match.h"
+#include "tilegemm/Conversion/LinalgToTileGemm/Match.h"
 
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -140,7 +140,7 @@ static bool isWrittenOnce(linalg::LinalgOp op, OpOperand &output) {
   return true;
 }
 
-static Result<LoopNest> matchStructured(linalg::LinalgOp op) {
+Result<LoopNest> mlir::tilegemm::matchLoops(linalg::LinalgOp op) {
   LoopNest nest{op, op->getOperands(), op.getIndexingMapsArray(),
                 op.getBlock()};
   if (op.getNumDpsInits() == 0)
@@ -155,7 +155,14 @@ static Result<LoopNest> matchStructured(linalg::LinalgOp op) {
     if (!isWrittenOnce(op, output))
       return Status::failure("its parallel loops do not write each element of "
                              "an output once");
-  for (Operation &inner : nest.body->without_terminator())
+  return nest;
+}
+
+static Result<LoopNest> matchStructured(linalg::LinalgOp op) {
+  Result<LoopNest> nest = matchLoops(op);
+  if (nest.failed())
+    return nest;
+  for (Operation &inner : nest->body->without_terminator())
     if (!isScalarArithmetic(&inner) && !isa<linalg::IndexOp>(inner))
       return Status::failure("its body has '" +
                              inner.getName().getStringRef().str() +
@@ -244,6 +251,17 @@ std::optional<unsigned> Contraction::getInput(unsigned factor) const {
       !isa<ShapedType>(operands[argument.getArgNumber()].getType()))
     return std::nullopt;
   return argument.getArgNumber();
+}
+
+bool Contraction::hasWindows(unsigned factor) const {
+  std::optional<unsigned> input = getInput(factor);
+  return input &&
+         llvm::any_of(maps[*input].getResults(), [&](AffineExpr index) {
+           return index.getKind() == AffineExprKind::Add &&
+                  llvm::count_if(llvm::seq(getNumLoops()), [&](unsigned loop) {
+                    return index.isFunctionOfDim(loop);
+                  }) > 1;
+         });
 }
 
 bool Contraction::canSum(const InputType &type) const {

@@ -158,18 +158,37 @@ void MatrixBuilder::freeCopies() {
     freeScratch(builder, copy);
 }
 
+SmallVector<unsigned> MatrixBuilder::getPositions(MatrixLoop row,
+                                                  MatrixLoop column) const {
+  unsigned numBatches = loops.size() - 3;
+  SmallVector<unsigned> positions = llvm::to_vector(llvm::seq(numBatches));
+  positions.append({numBatches + unsigned(row), numBatches + unsigned(column)});
+  return positions;
+}
+
+SmallVector<Axis> MatrixBuilder::getAxes(MatrixLoop row,
+                                         MatrixLoop column) const {
+  return llvm::map_to_vector(getPositions(row, column), [&](unsigned position) {
+    return loops[position];
+  });
+}
+
+Value MatrixBuilder::addWhole(Value matrix, MatrixLoop row, MatrixLoop column) {
+  maps.push_back(
+      llvm::map_to_vector(getPositions(row, column), [&](unsigned position) {
+        return builder.getAffineDimExpr(position);
+      }));
+  return matrix;
+}
+
 Value MatrixBuilder::add(const StridedView &view, MatrixLoop row,
                          MatrixLoop column, int64_t group) {
   // For this view, K counts groups.
   std::optional<llvm::SaveAndRestore<Size>> depth;
   if (group > 1)
     depth.emplace(sizes[*loops.back()], *sizes[*loops.back()].divide(group));
-  unsigned numBatches = loops.size() - 3;
-  auto positions = llvm::to_vector(llvm::seq(numBatches));
-  positions.append({numBatches + unsigned(row), numBatches + unsigned(column)});
-  SmallVector<Axis> axes;
-  for (unsigned position : positions)
-    axes.push_back(loops[position]);
+  SmallVector<unsigned> positions = getPositions(row, column);
+  SmallVector<Axis> axes = getAxes(row, column);
   bool isWhole = isWholeBuffer(view, axes);
 
   if (isa<TensorType>(view.buffer.getType())) {

@@ -37,11 +37,16 @@ public:
   /// Its stride along K is from one `group` of so many steps to the next.
   Value add(const StridedView &view, MatrixLoop row, MatrixLoop column,
             int64_t group = 1);
+  /// The same for an array that is the matrix as it stands.
+  Value addWhole(Value matrix, MatrixLoop row, MatrixLoop column);
+  /// What each dimension of such a matrix runs along.
+  SmallVector<Axis> getAxes(MatrixLoop row, MatrixLoop column) const;
   /// For a gemm on tensors, once all its arrays have been added.
   void attachMaps(GemmOp gemm);
 
 private:
   Size getSize(Axis axis) const { return axis ? sizes[*axis] : 1; }
+  SmallVector<unsigned> getPositions(MatrixLoop row, MatrixLoop column) const;
   bool isWholeBuffer(const StridedView &view, ArrayRef<Axis> axes) const;
   Value createMemRef(const StridedView &view, ArrayRef<Axis> axes);
   Value copyTensor(const StridedView &view, ArrayRef<Axis> axes, Value copy);

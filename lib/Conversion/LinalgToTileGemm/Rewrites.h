@@ -1,7 +1,7 @@
 //===- Rewrites.h - Ops that hide a product ---------------------*- C++ -*-===//
 //
 // Each rewrite brings a product into the open before any is planned. It erases
-// only `op` and ops before it, and fails if it changes nothing. The first two
+// only `op` and ops before it, and fails if it changes nothing. The first three
 // give the new product.
 //
 //===----------------------------------------------------------------------===//
@@ -9,7 +9,8 @@
 #ifndef TILEGEMM_LIB_CONVERSION_LINALGTOTILEGEMM_REWRITES_H
 #define TILEGEMM_LIB_CONVERSION_LINALGTOTILEGEMM_REWRITES_H
 
-#include "Match.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "tilegemm/Conversion/LinalgToTileGemm/Match.h"
 
 namespace mlir::tilegemm {
 
@@ -21,6 +22,13 @@ FailureOr<linalg::GenericOp> fuseMultiplyIntoSum(RewriterBase &rewriter,
 /// bytes, and corrections.
 FailureOr<linalg::GenericOp> expandZeroPoints(RewriterBase &rewriter,
                                               linalg::LinalgOp op);
+
+/// Gives a convolution an image whose channels are contiguous, in whole
+/// vectors, if its windows could not otherwise be read in vectors.
+FailureOr<linalg::GenericOp> moveChannelsLast(RewriterBase &rewriter,
+                                              linalg::LinalgOp op);
+/// The pad that gives `array`, if it adds zeros by static amounts.
+tensor::PadOp getZeroPadding(Value array);
 
 /// Where an elementwise op ends by widening a product's factor, gives the
 /// widening an op of its own, which the product can look through.

@@ -271,6 +271,13 @@ std::optional<Shape> ShapeTable::inferShape(OpResult result) const {
             shape.push_back(getSize(size));
         return shape;
       })
+      .Case([&](tensor::PadOp op) {
+        Shape shape = getStatedShape(op), source = getShape(op.getSource());
+        for (size_t dim : llvm::seq(shape.size()))
+          if (!op.getPaddedDims().test(dim))
+            shape[dim] = source[dim];
+        return shape;
+      })
       .Case([&](DestinationStyleOpInterface op) {
         return getShape(op.getTiedOpOperand(result)->get());
       })

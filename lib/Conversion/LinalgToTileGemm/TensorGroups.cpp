@@ -130,6 +130,41 @@ static bool isLeftToUsers(Operation *op) {
                         getElementTypeOrSelf(op->getOperand(*narrow)));
 }
 
+/// Whether a kernel that is not a product's reads `value` anyway, and could
+/// compute it on the way.
+static bool goesOnlyToRows(Value value, const DenseSet<Operation *> &members) {
+  return llvm::all_of(value.getUsers(), [&](Operation *user) {
+    if (members.contains(user) || getQueriedDim(user))
+      return true;
+    if (isReshape(user))
+      return goesOnlyToRows(user->getResult(0), members);
+    return resemblesElementwise(user)
+               ? !isLeftToUsers(user)
+               : isa<linalg::LinalgOp, linalg::SoftmaxOp>(user) &&
+                     !resemblesContraction(user);
+  });
+}
+
+/// How many members to keep. The last ones are left to a
+/// later kernel if less is then written, as when a norm widens its input.
+/// `bytes` has what each number of members would write for an element.
+static size_t trimMembers(ArrayRef<Operation *> members,
+                          ArrayRef<int64_t> bytes) {
+  DenseSet<Operation *> all(llvm::from_range, members);
+  size_t best = members.size();
+  for (size_t count = best; count > 1; --count) {
+    Operation *last = members[count - 1];
+    if (resemblesContraction(last) ||
+        !llvm::all_of(last->getResults(), [&](Value result) {
+          return goesOnlyToRows(result, all);
+        }))
+      break;
+    if (bytes[count - 1] < bytes[best])
+      best = count - 1;
+  }
+  return best;
+}
+
 Result<Group> TensorGrouper::grow(const Seed &seed) {
   Operation *sibling = seed.sibling ? seed.sibling->op : nullptr;
   auto add = [&](Fusion &fusion, Operation *op) {
@@ -153,6 +188,7 @@ Result<Group> TensorGrouper::grow(const Seed &seed) {
   Block *block = seed.product.op->getBlock();
   Operation *barrier = nullptr;
   size_t numGood = 0;
+  SmallVector<int64_t> bytes = {0};
   while (!pending.empty()) {
     Operation *op = pending.extract(pending.begin()).value();
     if (op != seed.product.op && op != sibling) {
@@ -177,10 +213,16 @@ Result<Group> TensorGrouper::grow(const Seed &seed) {
       refusals[op] = status.message();
       break;
     }
-    if (Status status = checkOutputs(getOutputs(*trial)); status.failed())
+    SmallVector<Value> outputs = getOutputs(*trial);
+    bytes.push_back(0);
+    for (Value output : outputs)
+      bytes.back() += getStorageBytes(getElementTypeOrSelf(output));
+    if (Status status = checkOutputs(outputs); status.failed()) {
       refusals[op] = status.message();
-    else
+      bytes.back() = INT64_MAX;
+    } else {
       numGood = trial->members.size();
+    }
     for (Operation *user : op->getUsers())
       if (Operation *next = block->findAncestorOpInBlock(*user))
         if (!getQueriedDim(user))
@@ -188,7 +230,8 @@ Result<Group> TensorGrouper::grow(const Seed &seed) {
   }
 
   Group group{start(seed.product.op)};
-  for (Operation *op : ArrayRef(trial->members).take_front(numGood))
+  ArrayRef<Operation *> members = ArrayRef(trial->members).take_front(numGood);
+  for (Operation *op : members.take_front(trimMembers(members, bytes)))
     if (Status status = add(*group.fusion, op); status.failed())
       return status;
   group.outputs = getOutputs(*group.fusion);

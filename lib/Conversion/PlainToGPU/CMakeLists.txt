@@ -10,5 +10,5 @@ tilegemm_mlir_library(TileGemmPlainToGPU
   SizeChecks.cpp
   Views.cpp
   Weights.cpp
-  LINK TileGemmLinalgToTileGemm TileGemmSelect
+  LINK TileGemmLinalgToRows
 )

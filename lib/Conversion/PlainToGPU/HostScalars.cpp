@@ -14,7 +14,6 @@
 #include "mlir/Dialect/Linalg/Transforms/Transforms.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/IRMapping.h"
-#include "mlir/IR/Iterators.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tilegemm/Conversion/PlainToGPU/Gathers.h"
@@ -36,14 +35,6 @@ SmallVector<Operation *> mlir::tilegemm::getHostOps(Operation *function) {
     return holdsKernelCode(op) ? WalkResult::skip() : WalkResult::advance();
   });
   return ops;
-}
-
-void mlir::tilegemm::eraseDeadOps(Operation *function) {
-  function->getRegion(0).walk<WalkOrder::PostOrder, ReverseIterator>(
-      [](Operation *op) {
-        if (isOpTriviallyDead(op))
-          op->erase();
-      });
 }
 
 //===----------------------------------------------------------------------===//

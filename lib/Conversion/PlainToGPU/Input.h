@@ -5,15 +5,13 @@
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "tilegemm/Conversion/LinalgToTileGemm/Size.h"
+#include "tilegemm/Dialect/KernelModules.h"
 
 namespace mlir::tilegemm {
 
 /// The ops of `function` that run on the host or become kernels, in order, and
 /// not those inside kernels.
 SmallVector<Operation *> getHostOps(Operation *function);
-
-/// Erases every op whose results nothing needs.
-void eraseDeadOps(Operation *function);
 
 /// Replaces each `tensor.extract` by scalar ops, if it reads a small tensor
 /// that is computed from scalars and constants alone.

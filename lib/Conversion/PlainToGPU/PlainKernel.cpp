@@ -19,12 +19,13 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
-#include "mlir/IR/Iterators.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "mlir/Transforms/RegionUtils.h"
+#include "tilegemm/Conversion/LinalgToRows/Buffers.h"
 #include "tilegemm/Conversion/LinalgToTileGemm/Assertions.h"
 #include "tilegemm/Conversion/LinalgToTileGemm/Sum.h"
+#include "tilegemm/Dialect/KernelModules.h"
+#include "tilegemm/Dialect/Utils.h"
 
 using namespace mlir;
 using namespace mlir::tilegemm;
@@ -34,12 +35,6 @@ constexpr int kBlockSize = 256;
 constexpr int kMaxBlocks = 1 << 16;
 
 namespace {
-/// Which loops of an op go where in its kernel.
-struct LoopRoles {
-  explicit LoopRoles(linalg::LinalgOp op);
-  SmallVector<unsigned> threads, outer, inner;
-};
-
 class KernelBuilder {
 public:
   KernelBuilder(linalg::LinalgOp op, ArrayRef<Value> starts,
@@ -69,38 +64,6 @@ private:
   ImplicitLocOpBuilder builder;
 };
 } // namespace
-
-LoopRoles::LoopRoles(linalg::LinalgOp op) {
-  auto maps =
-      llvm::map_to_vector(op.getDpsInitsMutable(), [&](OpOperand &output) {
-        return op.getMatchingIndexingMap(&output);
-      });
-  for (auto [loop, iterator] : llvm::enumerate(op.getIteratorTypesArray())) {
-    AffineExpr dim = getAffineDimExpr(loop, op.getContext());
-    auto isIndex = [=](AffineMap map) {
-      return map.getResultPosition(dim).has_value();
-    };
-    auto isUsed = [loop = loop](AffineMap map) {
-      return map.isFunctionOfDim(loop);
-    };
-    if (iterator == utils::IteratorType::parallel &&
-        llvm::all_of(maps, isIndex))
-      threads.push_back(loop);
-    else if (llvm::none_of(maps, isUsed))
-      inner.push_back(loop);
-    else
-      outer.push_back(loop);
-  }
-  if (maps.empty())
-    return;
-  // Neighbouring threads write neighbouring elements.
-  llvm::sort(threads, [&](unsigned lhs, unsigned rhs) {
-    return maps.front().getResultPosition(
-               getAffineDimExpr(lhs, op.getContext())) <
-           maps.front().getResultPosition(
-               getAffineDimExpr(rhs, op.getContext()));
-  });
-}
 
 static Value getIndex(ImplicitLocOpBuilder &builder, int64_t value) {
   return arith::ConstantIndexOp::create(builder, value);
@@ -331,20 +294,6 @@ static void assertInBounds(ImplicitLocOpBuilder &builder, linalg::LinalgOp op,
     }
 }
 
-bool mlir::tilegemm::writesEachOnce(linalg::LinalgOp op, OpOperand &output) {
-  LoopRoles roles(op);
-  auto isWhole = [&](auto pair) {
-    auto [index, size] = pair;
-    return isa<AffineDimExpr>(index) || (index == 0 && size == 1);
-  };
-  AffineMap map = op.getMatchingIndexingMap(&output);
-  size_t numLoops =
-      llvm::count_if(map.getResults(), llvm::IsaPred<AffineDimExpr>);
-  return roles.outer.empty() && numLoops == roles.threads.size() &&
-         llvm::all_of(llvm::zip_equal(map.getResults(), op.getShape(&output)),
-                      isWhole);
-}
-
 PlainKernel mlir::tilegemm::buildPlainKernel(linalg::LinalgOp op,
                                              ArrayRef<Value> starts) {
   PlainKernel result;
@@ -359,15 +308,11 @@ PlainKernel mlir::tilegemm::buildPlainKernel(linalg::LinalgOp op,
   result.numBlocks =
       host.createOrFold<arith::MinUIOp>(blocks, getIndex(host, kMaxBlocks));
 
-  SetVector<Value> used(llvm::from_range, op->getOperands());
-  getUsedValuesDefinedAbove(op->getRegions(), used);
+  SetVector<Value> used = getUsedValues(op);
   used.insert_range(starts);
   used.remove(Value());
-  auto isConstant = [](Value value) {
-    return value.getDefiningOp<arith::ConstantOp>() != nullptr;
-  };
-  llvm::copy_if(used, std::back_inserter(result.arguments),
-                std::not_fn(isConstant));
+  Captures captures(used);
+  result.arguments = captures.getArguments();
 
   ImplicitLocOpBuilder builder(op.getLoc(), op.getContext());
   auto kernel = gpu::GPUFuncOp::create(
@@ -378,17 +323,11 @@ PlainKernel mlir::tilegemm::buildPlainKernel(linalg::LinalgOp op,
                   builder.getUnitAttr());
   kernel.setKnownBlockSize(ArrayRef{kBlockSize, 1, 1});
 
-  IRMapping values;
-  values.map(result.arguments, kernel.getArguments());
   builder.setInsertionPointToEnd(&kernel.getBody().front());
-  for (Value constant : llvm::make_filter_range(used, isConstant))
-    builder.clone(*constant.getDefiningOp(), values);
+  IRMapping values = captures.bind(builder, kernel);
   KernelBuilder(op, starts, kernel, values).build();
 
   // Folding leaves constants behind, and a wide sum the narrow one.
-  kernel.walk<WalkOrder::PostOrder, ReverseIterator>([](Operation *inner) {
-    if (isOpTriviallyDead(inner))
-      inner->erase();
-  });
+  eraseDeadOps(kernel);
   return result;
 }

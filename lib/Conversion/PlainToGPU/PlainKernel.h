@@ -23,9 +23,6 @@ struct PlainKernel {
 /// once.
 PlainKernel buildPlainKernel(linalg::LinalgOp op, ArrayRef<Value> starts);
 
-/// Whether one thread writes each element of `output`, and only at its end.
-bool writesEachOnce(linalg::LinalgOp op, OpOperand &output);
-
 } // namespace mlir::tilegemm
 
 #endif // TILEGEMM_LIB_CONVERSION_PLAINTOGPU_PLAINKERNEL_H

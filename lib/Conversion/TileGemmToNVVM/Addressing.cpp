@@ -13,6 +13,12 @@ GlobalAddresses::GlobalAddresses(ThreadBuilder &builder, Value matrix,
                                  ValueRange indices,
                                  const RegisterLayout &layout, Coord origin)
     : builder(builder), first(builder.locateThread(layout.lane, layout.warp)) {
+  if (auto view = matrix.getDefiningOp<UnfoldOp>()) {
+    unfolded.emplace(builder, view, indices.drop_back(2),
+                     IntCoord{first[kRow] + indices.take_back(2)[kRow],
+                              first[kCol] + indices.back()});
+    return;
+  }
   auto pick = matrix.getDefiningOp<PickOp>();
   if (pick) {
     matrix = pick.getSource();
@@ -53,10 +59,7 @@ GlobalAddresses::GlobalAddresses(ThreadBuilder &builder, Value matrix,
     sizes.push_back(get(allSizes[dim], builder.getI32Type()));
     byteStrides.push_back(stride);
   }
-  auto global = LLVM::LLVMPointerType::get(
-      builder.getContext(), unsigned(NVVM::NVVMMemorySpace::Global));
-  pointer = builder.advance(
-      LLVM::IntToPtrOp::create(builder, global, Value(address)), inTile);
+  pointer = builder.advance(getGlobalPointer(builder, address), inTile);
   if (pick)
     loadPlaces(pick.getPlaces(), layout, origin);
 }
@@ -92,6 +95,8 @@ void GlobalAddresses::loadPlaces(Value vector, const RegisterLayout &layout,
 }
 
 Value GlobalAddresses::getPointer(Coord offset) {
+  if (unfolded)
+    return unfolded->getPointer(offset);
   if (pickedDim >= 0) {
     Int place = builder.wrap(places.at(offset[pickedDim]));
     Value line = builder.advance(pointer, byteStrides[pickedDim] *
@@ -105,6 +110,8 @@ Value GlobalAddresses::getPointer(Coord offset) {
 }
 
 Int GlobalAddresses::isInside(Coord offset) {
+  if (unfolded)
+    return unfolded->isInside(offset);
   auto has = [&](int dim) {
     return (dim == pickedDim ? builder.wrap(places.at(offset[dim]))
                              : first[dim] + offset[dim]) < sizes[dim];
@@ -144,6 +151,12 @@ Value SharedAddresses::getPointer(Coord origin) {
   bases.emplace_back(base, builder.advance(pointer, offset));
   return builder.advance(bases.back().second,
                          tile.getOffset(origin) - tile.getOffset(base));
+}
+
+Value mlir::tilegemm::getGlobalPointer(ThreadBuilder &builder, Value address) {
+  auto global = LLVM::LLVMPointerType::get(
+      builder.getContext(), unsigned(NVVM::NVVMMemorySpace::Global));
+  return LLVM::IntToPtrOp::create(builder, global, address);
 }
 
 Type mlir::tilegemm::getAccessUnit(Builder &builder, int bytes) {

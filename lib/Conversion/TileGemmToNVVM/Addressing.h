@@ -3,7 +3,7 @@
 #ifndef TILEGEMM_LIB_CONVERSION_TILEGEMMTONVVM_ADDRESSING_H
 #define TILEGEMM_LIB_CONVERSION_TILEGEMMTONVVM_ADDRESSING_H
 
-#include "ThreadBuilder.h"
+#include "UnfoldedAddresses.h"
 
 namespace mlir::tilegemm {
 
@@ -28,6 +28,7 @@ private:
   /// For a `pick`: its dimension, and the place for each offset along that.
   int pickedDim = -1;
   DenseMap<int, Value> places;
+  std::optional<UnfoldedAddresses> unfolded;
 };
 
 /// The addresses at which a thread accesses a shared tile. A swizzled address
@@ -52,6 +53,8 @@ private:
   Digits lane, warp;
   SmallVector<std::pair<Coord, Value>> bases;
 };
+
+Value getGlobalPointer(ThreadBuilder &builder, Value address);
 
 /// Accesses of `bytes` each move whole words, or else one narrower integer.
 Type getAccessUnit(Builder &builder, int bytes);

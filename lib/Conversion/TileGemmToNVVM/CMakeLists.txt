@@ -17,6 +17,7 @@ tilegemm_mlir_library(TileGemmToNVVM
   TileGemmToNVVM.cpp
   TileLowering.cpp
   TmaOps.cpp
+  UnfoldedAddresses.cpp
   Wgmma.cpp
   LINK TileGemmDialect
 )

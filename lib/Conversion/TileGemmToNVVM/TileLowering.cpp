@@ -7,6 +7,7 @@
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Transforms/RegionUtils.h"
+#include "tilegemm/Dialect/Unfolding.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -201,6 +202,7 @@ LogicalResult mlir::tilegemm::lowerTileOps(gpu::GPUFuncOp kernel) {
     return failure();
 
   kernel.walk(keepRolled);
+  resolveViews(kernel);
   MLIRContext *context = kernel.getContext();
   TileTypeConverter converter(context);
   KernelContext entry = buildEntry(kernel, converter);
@@ -218,8 +220,8 @@ LogicalResult mlir::tilegemm::lowerTileOps(gpu::GPUFuncOp kernel) {
   target.addIllegalDialect<TileGemmDialect>();
   // Roles go last, since the ops in them ask which they are in.
   target.addLegalOp<SpecializeOp, YieldOp>();
-  // Its users look through it, and leave it dead.
-  target.addLegalOp<PickOp>();
+  // Their users look through them, and leave them dead.
+  target.addLegalOp<PickOp, UnfoldOp>();
   target.addDynamicallyLegalOp<arith::SelectOp>(
       [&](Operation *op) { return converter.isLegal(op); });
   scf::populateSCFStructuralTypeConversionsAndLegality(converter, patterns,

@@ -246,7 +246,8 @@ TEST(RegisterBudget, NeverPromisesMoreThanTheBlockStartsWith) {
         Config config = parse(text);
         config.blocksPerSM = blocks;
         SCOPED_TRACE(config.str() + " with warps: " + std::to_string(warps));
-        RegisterBudget budget = getRegisterBudget(config, warps);
+        RegisterBudget budget =
+            getRegisterBudget(config, warps, /*unfolds=*/false);
         int consumers = warps * config.getNumConsumerGroups();
         int atLaunch =
             kRegistersPerSM / (blocks * budget.numWarps * kWarpSize) / 8 * 8;

@@ -13,6 +13,10 @@ def ConvertLinalgPass : Pass<"tg-convert-linalg", "::mlir::ModuleOp"> {
     its epilogue. Whatever is not matched exactly stays, with a remark that
     says why.
 
+    A convolution's image becomes a `tilegemm.unfold`, after a transposition
+    that makes its channels contiguous if its windows could not otherwise be
+    read in vectors.
+
     A product's `tilegemm.config` becomes the config of its gemm. One in a
     kernel, or in a loop that is mapped to a device, stays.
 
@@ -20,7 +24,8 @@ def ConvertLinalgPass : Pass<"tg-convert-linalg", "::mlir::ModuleOp"> {
     sizes agree, and on memrefs that an output overlaps no other operand.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect",
-    "::mlir::cf::ControlFlowDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::cf::ControlFlowDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::memref::MemRefDialect",
     "::mlir::tensor::TensorDialect", "::mlir::tilegemm::TileGemmDialect"];
 }
 

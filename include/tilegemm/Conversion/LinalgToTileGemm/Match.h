@@ -1,7 +1,7 @@
 //===- Match.h - Recognise ops by their maps and bodies ---------*- C++ -*-===//
 
-#ifndef TILEGEMM_LIB_CONVERSION_LINALGTOTILEGEMM_MATCH_H
-#define TILEGEMM_LIB_CONVERSION_LINALGTOTILEGEMM_MATCH_H
+#ifndef TILEGEMM_CONVERSION_LINALGTOTILEGEMM_MATCH_H
+#define TILEGEMM_CONVERSION_LINALGTOTILEGEMM_MATCH_H
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "tilegemm/Dialect/Bufferization.h"
@@ -24,6 +24,10 @@ struct LoopNest {
   bool reads(unsigned operand) const;
 };
 
+/// An op whose maps are linear, and that writes each element of its outputs
+/// once. Its body may be anything.
+Result<LoopNest> matchLoops(linalg::LinalgOp op);
+
 /// How an integer is widened. Floats, and integers that stay as they are, are
 /// signless.
 using Signedness = IntegerType::SignednessSemantics;
@@ -40,6 +44,8 @@ struct Contraction : LoopNest {
 
   /// The input that a factor is the element of, if it is.
   std::optional<unsigned> getInput(unsigned factor) const;
+  /// Whether a factor is an input with an index that adds up loops.
+  bool hasWindows(unsigned factor) const;
   /// Whether it has just two inputs, which are A and B.
   bool isPlain() const {
     return operands.size() == 3 && getInput(0) == 0U && getInput(1) == 1U;
@@ -84,4 +90,4 @@ bool isStorable(Value value);
 
 } // namespace mlir::tilegemm
 
-#endif // TILEGEMM_LIB_CONVERSION_LINALGTOTILEGEMM_MATCH_H
+#endif // TILEGEMM_CONVERSION_LINALGTOTILEGEMM_MATCH_H

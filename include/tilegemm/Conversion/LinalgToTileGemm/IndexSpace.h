@@ -12,8 +12,8 @@
 //
 //===----------------------------------------------------------------------===//
 
-#ifndef TILEGEMM_LIB_CONVERSION_LINALGTOTILEGEMM_INDEXSPACE_H
-#define TILEGEMM_LIB_CONVERSION_LINALGTOTILEGEMM_INDEXSPACE_H
+#ifndef TILEGEMM_CONVERSION_LINALGTOTILEGEMM_INDEXSPACE_H
+#define TILEGEMM_CONVERSION_LINALGTOTILEGEMM_INDEXSPACE_H
 
 #include "tilegemm/Conversion/LinalgToTileGemm/Size.h"
 
@@ -82,6 +82,9 @@ public:
   bool countsThrough(const Index &index, const Size &size) const;
   bool isSame(const Position &lhs, const Position &rhs) const;
 
+  /// The loops, none of which is split, that move `position`.
+  SmallVector<unsigned> listLoops(ArrayRef<Index> position) const;
+
   /// The row-major index of `position` in `shape`.
   Index linearize(ArrayRef<Index> position, ArrayRef<Size> shape) const;
   /// The inverse, which may split loops. It fails if the parts are not linear.
@@ -97,4 +100,4 @@ private:
 
 } // namespace mlir::tilegemm
 
-#endif // TILEGEMM_LIB_CONVERSION_LINALGTOTILEGEMM_INDEXSPACE_H
+#endif // TILEGEMM_CONVERSION_LINALGTOTILEGEMM_INDEXSPACE_H

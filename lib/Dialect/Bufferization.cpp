@@ -1,4 +1,4 @@
-//===- GemmBufferization.cpp - From gemms on tensors to memrefs -----------===//
+//===- Bufferization.cpp - From tensors to memrefs ------------------------===//
 //
 // An indexing map and the strides of its buffer give the strides of a matrix.
 // With (m, n, k) -> (n, k) and a buffer of 8 x 16, B is 16 x 8 with strides
@@ -78,7 +78,17 @@ Type mlir::tilegemm::getStorageType(Type type) {
   return isNarrow ? IntegerType::get(type.getContext(), 8) : type;
 }
 
+static Value unfoldBuffer(OpBuilder &builder, UnfoldOp op, Value buffer) {
+  return UnfoldOp::create(builder, op.getLoc(), buffer, op.getSymbols(),
+                          op.getWindows());
+}
+
 static Value toStorage(OpBuilder &builder, Location loc, Value value) {
+  if (auto view = value.getDefiningOp<UnfoldOp>()) {
+    Value source = toStorage(builder, loc, view.getSource());
+    return source == view.getSource() ? value
+                                      : unfoldBuffer(builder, view, source);
+  }
   if (auto matrix = dyn_cast<MemRefType>(value.getType());
       matrix && matrix.getMemorySpace())
     value = memref::MemorySpaceCastOp::create(
@@ -119,16 +129,32 @@ void mlir::tilegemm::widenArgument(BlockArgument argument, Type wide) {
     use->set(scalar);
 }
 
-static void convertOperands(RewriterBase &rewriter, Operation *op) {
+static void convertOperands(RewriterBase &rewriter, Operation *op,
+                            size_t numSymbols = 0) {
   rewriter.setInsertionPoint(op);
   // An output that is also an input stays one value.
   DenseMap<Value, Value> converted;
-  for (OpOperand &operand : op->getOpOperands()) {
+  for (OpOperand &operand : op->getOpOperands().drop_back(numSymbols)) {
     Value &stored = converted[operand.get()];
     if (!stored)
       stored = toStorage(rewriter, op->getLoc(), operand.get());
     operand.set(stored);
   }
+}
+
+static void convertArguments(Block &body, size_t first) {
+  for (BlockArgument argument : body.getArguments().drop_front(first))
+    if (Type type = getStorageType(argument.getType());
+        type != argument.getType())
+      widenArgument(argument, type);
+}
+
+void mlir::tilegemm::convertToStorageTypes(RewriterBase &rewriter,
+                                           RowsOp rows) {
+  OpBuilder::InsertionGuard guard(rewriter);
+  convertOperands(rewriter, rows, rows.getSymbols().size());
+  convertOperands(rewriter, rows.getBody()->getTerminator());
+  convertArguments(*rows.getBody(), rows.getNumLoops());
 }
 
 void mlir::tilegemm::convertToStorageTypes(RewriterBase &rewriter,
@@ -139,11 +165,7 @@ void mlir::tilegemm::convertToStorageTypes(RewriterBase &rewriter,
   // The epilogue is region 0, and each prologue follows.
   for (auto [number, region] : llvm::enumerate(gemm->getRegions()))
     for (Block &body : region)
-      for (BlockArgument argument : body.getArguments().drop_front(
-               number > 0 && gemm.isPacked(number - 1)))
-        if (Type type = getStorageType(argument.getType());
-            type != argument.getType())
-          widenArgument(argument, type);
+      convertArguments(body, number > 0 && gemm.isPacked(number - 1));
 }
 
 /// Whether the map of `operand` counts through several dimensions at once.
@@ -171,7 +193,7 @@ static Value viewMatrix(RewriterBase &builder, GemmOp gemm, OpOperand &operand,
   auto isWholeDim = [&](unsigned dim) {
     return getSize(dim) == cast<ShapedType>(buffer.getType()).getDimSize(dim);
   };
-  if (!gemm.getLoopSizes() ||
+  if (!gemm.getLoopSizes() || buffer.getDefiningOp<UnfoldOp>() ||
       (map == matrix &&
        llvm::all_of(llvm::seq(map.getNumResults()), isWholeDim)))
     return buffer;
@@ -271,15 +293,22 @@ GemmOp mlir::tilegemm::bufferizeAlone(RewriterBase &rewriter, GemmOp gemm) {
   rewriter.setInsertionPoint(gemm);
   Location loc = gemm.getLoc();
   SmallVector<Value> results;
-  SetVector<Operation *> empties;
+  SetVector<Operation *> bypassed;
   GemmOp result = *createOnBuffers(
       rewriter, gemm, results, [&](OpOperand &operand) -> Value {
         Value value = operand.get();
         MemRefType type = getPackedType(value);
+        if (auto view = value.getDefiningOp<UnfoldOp>()) {
+          bypassed.insert(view);
+          value = view.getSource();
+          return unfoldBuffer(
+              rewriter, view,
+              createRead(rewriter, loc, getPackedType(value), value));
+        }
         if (!gemm.isDpsInit(&operand))
           return createRead(rewriter, loc, type, value);
         if (auto empty = value.getDefiningOp<tensor::EmptyOp>())
-          empties.insert(empty);
+          bypassed.insert(empty);
         return memref::AllocOp::create(
             rewriter, loc, type,
             tensor::createDynamicDimValues(rewriter, loc, value));
@@ -290,19 +319,23 @@ GemmOp mlir::tilegemm::bufferizeAlone(RewriterBase &rewriter, GemmOp gemm) {
     value = ToTensorOp::create(rewriter, loc, type, value, /*restrict=*/true,
                                /*writable=*/false);
   rewriter.replaceOp(gemm, results);
-  for (Operation *empty : empties)
-    if (empty->use_empty())
-      rewriter.eraseOp(empty);
+  for (Operation *op : bypassed)
+    if (op->use_empty())
+      rewriter.eraseOp(op);
   return result;
 }
 
 namespace {
-struct GemmModel : DstBufferizableOpInterfaceExternalModel<GemmModel, GemmOp> {
+/// For an op that never reads its outputs.
+template <typename Model, typename Op>
+struct OverwritingModel : DstBufferizableOpInterfaceExternalModel<Model, Op> {
   bool bufferizesToMemoryRead(Operation *op, OpOperand &operand,
                               const AnalysisState &) const {
-    return !cast<GemmOp>(op).isDpsInit(&operand);
+    return !cast<Op>(op).isDpsInit(&operand);
   }
+};
 
+struct GemmModel : OverwritingModel<GemmModel, GemmOp> {
   LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
                           const BufferizationOptions &options,
                           BufferizationState &state) const {
@@ -330,12 +363,67 @@ struct GemmModel : DstBufferizableOpInterfaceExternalModel<GemmModel, GemmOp> {
     return success();
   }
 };
+
+struct RowsModel : OverwritingModel<RowsModel, RowsOp> {
+  LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
+                          const BufferizationOptions &options,
+                          BufferizationState &state) const {
+    auto rows = cast<RowsOp>(op);
+    SmallVector<Value> buffers;
+    for (Value tensor : rows.getArrays()) {
+      FailureOr<Value> buffer = getBuffer(rewriter, tensor, options, state);
+      if (failed(buffer))
+        return failure();
+      buffers.push_back(*buffer);
+    }
+    ValueRange outputs = ValueRange(buffers).take_back(op->getNumResults());
+    auto result = RowsOp::create(rewriter, op->getLoc(), TypeRange(),
+                                 ValueRange(buffers).drop_back(outputs.size()),
+                                 outputs, rows.getSymbols(),
+                                 rows.getLoopSizes(), rows.getIndexingMaps(),
+                                 rows.getColumns(), rows.getConfigAttr());
+    rewriter.inlineRegionBefore(rows.getRegion(), result.getRegion(),
+                                result.getRegion().end());
+    replaceOpWithBufferizedValues(rewriter, op, outputs);
+    return success();
+  }
+};
+
+struct UnfoldModel
+    : BufferizableOpInterface::ExternalModel<UnfoldModel, UnfoldOp> {
+  bool bufferizesToMemoryRead(Operation *, OpOperand &,
+                              const AnalysisState &) const {
+    return false;
+  }
+  bool bufferizesToMemoryWrite(Operation *, OpOperand &,
+                               const AnalysisState &) const {
+    return false;
+  }
+  AliasingValueList getAliasingValues(Operation *op, OpOperand &,
+                                      const AnalysisState &) const {
+    return {{op->getOpResult(0), BufferRelation::Unknown}};
+  }
+
+  LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
+                          const BufferizationOptions &options,
+                          BufferizationState &state) const {
+    auto view = cast<UnfoldOp>(op);
+    FailureOr<Value> buffer =
+        getBuffer(rewriter, view.getSource(), options, state);
+    if (succeeded(buffer))
+      replaceOpWithBufferizedValues(rewriter, op,
+                                    unfoldBuffer(rewriter, view, *buffer));
+    return buffer;
+  }
+};
 } // namespace
 
 void mlir::tilegemm::registerBufferizableOpInterfaceExternalModels(
     DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, TileGemmDialect *) {
     GemmOp::attachInterface<GemmModel>(*context);
+    RowsOp::attachInterface<RowsModel>(*context);
+    UnfoldOp::attachInterface<UnfoldModel>(*context);
     context->loadDialect<arith::ArithDialect, memref::MemRefDialect>();
   });
 }

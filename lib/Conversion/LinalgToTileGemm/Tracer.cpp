@@ -1,9 +1,10 @@
-//===- Tracing.cpp - Follow an element through views ----------------------===//
+//===- Tracer.cpp - Follow an element through views -----------------------===//
 
-#include "Fusion.h"
+#include "tilegemm/Conversion/LinalgToTileGemm/Tracer.h"
 
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "tilegemm/Conversion/LinalgToTileGemm/Assertions.h"
 
 using namespace mlir;
 using namespace mlir::tilegemm;
@@ -17,8 +18,7 @@ Value mlir::tilegemm::stripCasts(Value value) {
   return value;
 }
 
-/// Also requires the operands to agree on them.
-Shape Fusion::getLoopSizes(const LoopNest &nest) {
+Shape Tracer::getLoopSizes(const LoopNest &nest) {
   SmallVector<std::optional<Size>> sizes(nest.getNumLoops());
   for (auto [number, operand, map] :
        llvm::enumerate(nest.operands, nest.maps)) {
@@ -43,9 +43,7 @@ Shape Fusion::getLoopSizes(const LoopNest &nest) {
       sizes, [&](const auto &size) { return space.resolve(*size); });
 }
 
-/// The point of `nest` at which `map` gives `position`. It fails if there are
-/// many.
-std::optional<Position> Fusion::getLoopIndices(const LoopNest &nest,
+std::optional<Position> Tracer::getLoopIndices(const LoopNest &nest,
                                                AffineMap map,
                                                const Position &position) {
   Shape sizes = getLoopSizes(nest);
@@ -71,7 +69,7 @@ Access mlir::tilegemm::getOutput(Value array, AffineMap map,
 }
 
 /// A quotient or a remainder splits its loop in two.
-std::optional<Index> Fusion::getIndex(AffineExpr expr, const Position &loops,
+std::optional<Index> Tracer::getIndex(AffineExpr expr, const Position &loops,
                                       ArrayRef<Size> loopSizes) {
   if (auto loop = dyn_cast<AffineDimExpr>(expr))
     return loops[loop.getPosition()];
@@ -97,7 +95,7 @@ std::optional<Index> Fusion::getIndex(AffineExpr expr, const Position &loops,
   return (*parts)[expr.getKind() == AffineExprKind::Mod];
 }
 
-Result<Access> Fusion::getOperand(const LoopNest &nest, unsigned operand,
+Result<Access> Tracer::getOperand(const LoopNest &nest, unsigned operand,
                                   const Position &loops) {
   Value array = nest.operands[operand];
   Access access{stripCasts(array), {}};
@@ -124,8 +122,7 @@ Result<Access> Fusion::getOperand(const LoopNest &nest, unsigned operand,
   return access;
 }
 
-/// Takes a position in the source of `op` to its result, or back.
-std::optional<Position> Fusion::reshape(Operation *op, const Position &position,
+std::optional<Position> Tracer::reshape(Operation *op, const Position &position,
                                         bool forward) {
   Shape from = shapes.getShape(op->getOperand(0));
   Shape to = shapes.getShape(op->getResult(0));
@@ -184,49 +181,75 @@ static Position getSlicedPosition(const ShapeTable &shapes,
   return result;
 }
 
-Operation *Fusion::getFreeProducer(Value value) {
-  Operation *op = value.getDefiningOp();
-  bool isAllowed = op && isa<TensorType>(value.getType()) &&
-                   bypassed.size() < kMaxFusedOps &&
-                   !computed.contains(value) && isFree(op);
-  return isAllowed ? op : nullptr;
-}
-
-/// Where the element comes from, if its producer only moves elements.
-std::optional<Access> Fusion::stepBack(const Access &access,
-                                       Signedness *widening) {
-  Operation *op = getFreeProducer(access.source);
-  if (!op)
-    return std::nullopt;
-
-  std::optional<Access> source;
-  if (isReshape(op)) {
+std::optional<Access> Tracer::lookThroughView(const Access &access) {
+  Operation *op = access.source.getDefiningOp();
+  if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op);
+      slice && !slice.getSourceType().getEncoding())
+    return Access{slice.getSource(),
+                  getSlicedPosition(shapes, slice, access.position)};
+  if (isReshape(op))
     if (auto position = reshape(op, access.position, /*forward=*/false))
-      source = {op->getOperand(0), *position};
-  } else if (auto slice = dyn_cast<tensor::ExtractSliceOp>(op)) {
-    if (!slice.getSourceType().getEncoding())
-      source = {slice.getSource(),
-                getSlicedPosition(shapes, slice, access.position)};
-  } else if (Result<LoopNest> nest = matchElementwise(op); !nest.failed()) {
-    Signedness combined = widening ? *widening : IntegerType::Signless;
-    if (auto operand =
-            getCopiedOperand(*nest, widening ? &combined : nullptr)) {
-      Result<Access> copied = getOperand(
-          *nest, *operand,
-          *getLoopIndices(*nest, nest->getOutputMap(0), access.position));
-      if (!copied.failed())
-        source = *copied;
-      if (source && widening)
-        *widening = combined;
-    }
-  }
-  if (source)
-    bypassed.push_back(op);
-  return source;
+      return Access{op->getOperand(0), *position};
+  return std::nullopt;
 }
 
-Access Fusion::trace(Access access, Signedness *widening) {
-  while (std::optional<Access> source = stepBack(access, widening))
-    access = *source;
-  return access;
+void Tracer::assertEqualities(OpBuilder &builder, SizeBuilder &values) const {
+  for (const auto &[lhs, rhs, where, message] : space.getEqualities()) {
+    Value first = values.getValue(lhs);
+    assertSizes(builder, where, arith::CmpIPredicate::eq, first,
+                values.getValue(rhs), message);
+  }
+}
+
+//===----------------------------------------------------------------------===//
+// IndexMaps
+//===----------------------------------------------------------------------===//
+
+AffineExpr IndexMaps::getExpr(const Size &size) {
+  AffineExpr expr = getAffineConstantExpr(size.getConstant(), context);
+  for (const Unknown &unknown : size.getUnknowns()) {
+    if (!llvm::is_contained(unknowns, unknown))
+      unknowns.push_back(unknown);
+    expr = expr *
+           getAffineSymbolExpr(llvm::find(unknowns, unknown) - unknowns.begin(),
+                               context);
+  }
+  return expr;
+}
+
+AffineExpr IndexMaps::getExpr(const Index &index) {
+  Index plain = space.normalize(index);
+  AffineExpr sum = getAffineConstantExpr(0, context);
+  for (const auto &[loop, step] : plain.terms)
+    sum = sum +
+          getAffineDimExpr(llvm::find(loops, loop) - loops.begin(), context) *
+              getExpr(step);
+  for (const Size &part : plain.offset)
+    sum = sum + getExpr(part);
+  return sum;
+}
+
+SmallVector<AffineExpr> IndexMaps::getExprs(const Position &position) {
+  return llvm::map_to_vector(
+      position, [&](const Index &index) { return getExpr(index); });
+}
+
+SmallVector<AffineExpr> IndexMaps::getLoopSizes() {
+  return llvm::map_to_vector(loops, [&](unsigned loop) {
+    return getExpr(space.resolve(space.getLoops()[loop].size));
+  });
+}
+
+AffineMap IndexMaps::getMap(ArrayRef<AffineExpr> indices) const {
+  return AffineMap::get(loops.size(), unknowns.size(), indices, context);
+}
+
+AffineMap IndexMaps::getSizeMap(ArrayRef<AffineExpr> sizes) const {
+  return AffineMap::get(0, unknowns.size(), sizes, context);
+}
+
+SmallVector<Value> IndexMaps::getSymbols(SizeBuilder &values) const {
+  return llvm::map_to_vector(unknowns, [&](const Unknown &unknown) {
+    return values.getValue(unknown);
+  });
 }

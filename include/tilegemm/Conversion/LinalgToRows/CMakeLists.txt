@@ -1,0 +1,1 @@
+tilegemm_tablegen(Passes.td Passes.h.inc "-gen-pass-decls -name LinalgToRows")

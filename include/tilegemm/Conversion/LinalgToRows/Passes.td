@@ -1,0 +1,26 @@
+//===- Passes.td - From linalg to tilegemm.rows ------------*- tablegen -*-===//
+
+#ifndef TILEGEMM_CONVERSION_LINALGTOROWS_PASSES_TD
+#define TILEGEMM_CONVERSION_LINALGTOROWS_PASSES_TD
+
+include "mlir/Pass/PassBase.td"
+
+def ConvertLinalgToRowsPass : Pass<"tg-convert-linalg-to-rows", "::mlir::ModuleOp"> {
+  let summary = "Fuse elementwise ops, views and reductions into tilegemm.rows";
+  let description = [{
+    On tensors, each op takes in its producers, from the last op to the first. A
+    reduction joins if its result is broadcast over as many elements as it
+    combines. What a later op needs too becomes a further result. On memrefs,
+    each linalg op and `memref.copy` becomes a `rows` of its own.
+
+    A reduction must be a sum, a minimum or maximum, a bitwise op, a product of
+    integers, or a choice that depends only on the order of its elements, as an
+    argmax does. All else stays. A `cf.assert` checks that dynamic sizes agree.
+  }];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+    "::mlir::cf::ControlFlowDialect", "::mlir::linalg::LinalgDialect",
+    "::mlir::memref::MemRefDialect", "::mlir::tensor::TensorDialect",
+    "::mlir::tilegemm::TileGemmDialect"];
+}
+
+#endif // TILEGEMM_CONVERSION_LINALGTOROWS_PASSES_TD

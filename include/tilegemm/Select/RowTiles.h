@@ -1,0 +1,40 @@
+//===- RowTiles.h - Threads for elementwise ops and reductions --*- C++ -*-===//
+
+#ifndef TILEGEMM_SELECT_ROWTILES_H
+#define TILEGEMM_SELECT_ROWTILES_H
+
+#include "tilegemm/Layout/Layout.h"
+
+namespace tilegemm {
+
+/// What a size that only the run knows is taken to be.
+constexpr int64_t kUsualRowSize = 1024;
+
+/// A matrix of points, all of which a kernel visits.
+struct RowProblem {
+  /// For a size that is not known, what to expect.
+  int64_t rows = 1, cols = 1;
+  bool knowsCols = true;
+  /// How many neighbours one access can move along each dimension. 0 if no
+  /// array is contiguous that way.
+  Coord widths;
+  /// Whether values are combined along each row.
+  bool reduces = false;
+  /// Whether that is all, so that blocks can each take a part of a row.
+  bool mayShareRows = false;
+};
+
+struct RowTile {
+  /// What a block has at a time.
+  RegisterLayout layout;
+  /// Whether a reduction takes several tiles, in a loop.
+  bool streams = false;
+  /// How many blocks share each row.
+  int numParts = 1;
+};
+
+RowTile chooseRowTile(const RowProblem &problem);
+
+} // namespace tilegemm
+
+#endif // TILEGEMM_SELECT_ROWTILES_H

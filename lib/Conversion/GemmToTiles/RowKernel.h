@@ -1,0 +1,54 @@
+//===- RowKernel.h - The tile program of a rows op --------------*- C++ -*-===//
+
+#ifndef TILEGEMM_LIB_CONVERSION_GEMMTOTILES_ROWKERNEL_H
+#define TILEGEMM_LIB_CONVERSION_GEMMTOTILES_ROWKERNEL_H
+
+#include "tilegemm/Dialect/KernelModules.h"
+#include "tilegemm/Dialect/TileGemm.h"
+#include "tilegemm/Select/RowTiles.h"
+
+namespace mlir::tilegemm {
+
+/// The op's loops, as the two dimensions of a tile.
+struct RowLoops {
+  explicit RowLoops(RowsOp op);
+
+  /// One of the op's arrays as a matrix. If it has an element for each row,
+  /// that is its one column.
+  Windows getWindows(RowsOp op, unsigned array) const;
+
+  SmallVector<int64_t, 2> groups[2];
+};
+
+/// What one kernel does of the op.
+struct RowWork {
+  enum Share {
+    All,
+    /// It combines a part of each row, and writes that to the partials.
+    Parts,
+    /// It combines the partials, and goes on from there.
+    Rest
+  };
+
+  Share share;
+  RowTile tile;
+  /// The bytes that it assumes of each array.
+  SmallVector<int> alignments;
+  /// For each `combine`, a matrix with a column for each part.
+  SmallVector<Value> partials;
+};
+
+/// The `combine` ops. Those of a stage need only those of the stages before it.
+SmallVector<SmallVector<CombineOp>> listStages(RowsOp op);
+
+/// Builds the kernel, and its launch at the builder's place.
+void launchRowKernel(ImplicitLocOpBuilder &builder, RowsOp op,
+                     const RowLoops &loops, const RowWork &work,
+                     KernelModules &modules);
+
+/// Replaces an op on memrefs that has a config by its launches.
+void tileRows(RowsOp op, KernelModules &modules);
+
+} // namespace mlir::tilegemm
+
+#endif // TILEGEMM_LIB_CONVERSION_GEMMTOTILES_ROWKERNEL_H
