@@ -26,7 +26,7 @@ trap 'rm -rf "$work"' EXIT
 files=$work/files binaries=$work/binaries
 mkdir -p "$files"/{python,utils} "$binaries"/{bin,lib,tilegemm}
 
-cp -r python/{tilegemm,benchmarks} docs examples conftest.py pyproject.toml README.md "$files"
+cp -r python/{tilegemm,benchmarks,*.dist-info} docs examples conftest.py pyproject.toml README.md "$files"
 cp -r python/tests "$files/python"
 cp utils/run_tests.py "$files/utils"
 cp utils/run_staged_tests.sh "$files/run-tests.sh"

@@ -1,12 +1,10 @@
 """As much of CuPy as the package uses, with arrays in the memory of a CUDA driver."""
 
-import ctypes
 from contextlib import contextmanager
 from types import SimpleNamespace
 
 import numpy as np
 
-from tilegemm import _dlpack
 from tilegemm._device import Allocation, open_gpu
 
 # What the pool has handed out. It frees nothing.
@@ -56,16 +54,8 @@ class ndarray:
     def __init__(self, layout, gpu):
         self.layout, self.device = layout, Device(gpu)
         self.strides, self.itemsize = layout.strides, layout.itemsize
-
-    def __dlpack_device__(self):
-        return _dlpack.CUDA, self.device.id
-
-    def __dlpack__(self, *, stream, **options):
-        capsule = self.layout.__dlpack__(**options)
-        pointer = _dlpack._get_capsule_pointer(capsule, b"dltensor_versioned")
-        # DLManagedTensorVersioned.dl_tensor.device
-        (ctypes.c_int32 * 2).from_address(pointer + 40)[:] = self.__dlpack_device__()
-        return capsule
+        self.shape, self.dtype = layout.shape, layout.dtype
+        self.data = SimpleNamespace(ptr=layout.ctypes.data)
 
     def get(self):
         host = np.empty_like(self.layout)

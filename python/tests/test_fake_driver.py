@@ -14,6 +14,7 @@ import pytest
 
 import tilegemm
 from tilegemm._device import open_gpu
+from tilegemm._library import library
 from tilegemm._request import Request
 
 DRIVER = Path(__file__).resolve().parents[2] / "build/test/fake-driver"
@@ -49,9 +50,6 @@ def errors_name_the_argument():
         tilegemm.matmul(a, cupy.asarray(B, 1), out=out)
     with pytest.raises(TypeError, match="b must be a CuPy array like the first array"):
         tilegemm.matmul(a, B, out=out)
-    out.layout.flags.writeable = False
-    with pytest.raises(ValueError, match="out is read-only"):
-        tilegemm.matmul(a, b, out=out)
 
 
 def failure_of_cuda_is_an_exception():
@@ -72,7 +70,7 @@ def graph_owns_the_workspace_of_a_captured_call():
     driver.fakeSetCapturing(False)
     assert (len(cupy.pooled), driver.fakeCountAllocations(0)) == (3, 4)
     driver.fakeDestroyGraph()
-    open_gpu(0).synchronize()
+    assert not library().tgSynchronize(ctypes.c_void_p(open_gpu(0).handle), None)
     assert driver.fakeCountAllocations(0) == 3
 
 

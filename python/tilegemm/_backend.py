@@ -91,8 +91,8 @@ def require_simulator(name: str, place: object) -> Device:
 # Each library's type of array, and the module and function that find a backend for one.
 _LIBRARIES = (
     ("torch", "Tensor", ".torch._backend", "find_torch_backend"),
-    ("cupy", "ndarray", "._dlpack_backends", "find_cupy_backend"),
-    ("jax", "Array", "._dlpack_backends", "find_jax_backend"),
+    ("cupy", "ndarray", "._cupy", "find_cupy_backend"),
+    (f"{__package__}._xla", "Buffer", "._xla", "find_xla_backend"),
     ("numpy", "ndarray", "._numpy", "find_numpy_backend"),
 )
 
@@ -116,3 +116,10 @@ def find_backend(name: str, array: object, arch: str | None, arguments: Sequence
     """`array` is the first among `arguments`. `arch` is the target that the caller has forced."""
     finder = _finders.get(type(array)) or _import_finder(name, array)
     return finder(name, array, arch, arguments)
+
+
+def get_jax_side(array: object) -> Any:
+    """The module for JAX's arrays, if this is one. They reach a backend only through XLA."""
+    if isinstance(array, getattr(sys.modules.get("jax"), "Array", ())):
+        return import_module("._jax", __package__)
+    return None

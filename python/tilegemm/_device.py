@@ -48,10 +48,6 @@ class Device(Handle):
         """Sets a byte of the mask for each that a simulated kernel has stored to."""
         check(library().tgFindWritten(self.handle, mask_address, address, size))
 
-    def synchronize(self) -> None:
-        """Waits for the default stream."""
-        check(library().tgSynchronize(self.handle, None))
-
     def read_statistics(self) -> dict[str, int]:
         lines = library().tgGetStatistics(self.handle).decode().splitlines()
         return {name: int(value) for name, value in (line.split(": ") for line in lines)}

@@ -5,6 +5,7 @@ from typing import Any
 
 import tilegemm
 
+from ._backend import get_jax_side
 from ._formats import Packed
 from ._matmul import multiply
 from ._request import Arguments
@@ -23,10 +24,16 @@ def _get_torch_side(*arrays: Any) -> Any:
 def _call(*fields: Any) -> Any:
     arguments = Arguments(*fields)
     if not (side := _get_torch_side(arguments.a, arguments.b)):
-        return multiply(arguments)
+        jax = get_jax_side(arguments.a)
+        return jax.multiply(arguments) if jax else multiply(arguments)
     if isinstance(arguments.b, Packed):
         return side._special_ops.call_packed(arguments)
     return side._arguments.call(arguments)
+
+
+def _call_special(operands: dict[str, Any], options: Options) -> Any:
+    jax = get_jax_side(operands["a"])
+    return (jax.multiply_special if jax else multiply_special)(operands, options)
 
 
 def matmul(
@@ -68,7 +75,7 @@ def matmul(
         operands = {"a": a, "b": b, "scale_a": scale_a, "scale_b": scale_b, "bias": bias}
         if side := _get_torch_side(a, b):
             return side._special_ops.call_with_blocks(operands, options, out)
-        return multiply_special({**operands, "out": out}, options)
+        return _call_special({**operands, "out": out}, options)
     tf32 = bool(allow_tf32)
     return _call(a, b, scale_a, scale_b, bias, out, activation, out_dtype, tf32, config, False)
 
@@ -118,4 +125,4 @@ def grouped_matmul(
     operands = {"a": a, "b": b, "ends": ends, "bias": bias}
     if side := _get_torch_side(a, b):
         return side._special_ops.call_grouped(operands, options, out)
-    return multiply_special({**operands, "out": out}, options)
+    return _call_special({**operands, "out": out}, options)

@@ -14,7 +14,7 @@ from weakref import WeakSet, WeakValueDictionary
 import tilegemm
 
 from . import _tuning_file
-from ._backend import Backend, find_backend, remember
+from ._backend import Backend, find_backend, get_jax_side, remember
 from ._device import DEFAULT_ARCH, Device, find_current_gpu
 from ._library import Error
 from ._plans import Plans
@@ -66,7 +66,7 @@ def _encode_scalar(name: str, parameter: Parameter, value: object) -> int:
     return encode_float(number) if parameter.is_float else int(number)
 
 
-def _check_array(name: str, parameter: Parameter, view: View) -> None:
+def check_array(name: str, parameter: Parameter, view: View) -> None:
     if view.dtype not in find_dtypes(parameter.element):
         raise TypeError(f"{name} is {view.dtype}, but the function takes {parameter.element}")
     signed = view.dtype.removeprefix("u")
@@ -100,7 +100,7 @@ def _fit_layout(parameter: Parameter, view: View) -> View | None:
     return view._replace(strides=tuple(strides))
 
 
-def _view_result(index: int, parameter: Parameter, shape: tuple[int, ...]) -> View:
+def view_result(index: int, parameter: Parameter, shape: tuple[int, ...]) -> View:
     dtypes = find_dtypes(parameter.element)
     if not dtypes:
         raise TypeError(f"result {index} is {parameter.element}, which no array can hold")
@@ -155,7 +155,7 @@ class _Plan:
                 operands.append(argument)
                 continue
             view = backend.view(_name(index), argument, written=parameter.written)
-            _check_array(_name(index), parameter, view)
+            check_array(_name(index), parameter, view)
             fitted = _fit_layout(parameter, view) if backend.is_addressable(argument) else None
             if fitted is None:
                 copied.append(index)
@@ -169,7 +169,7 @@ class _Plan:
             operands.append(fitted)
 
         shapes = zip(program.signature.results, program.get_result_shapes(operands), strict=True)
-        results = [_view_result(index, *result) for index, result in enumerate(shapes)]
+        results = [view_result(index, *result) for index, result in enumerate(shapes)]
         call = Call(program, backend.device, [*operands, *results])
         layout = _Layout.measure(backend, parameters, arguments)
         return _Plan(backend, call, copied, layout, results)
@@ -293,6 +293,8 @@ class Kernel:
         if torch and isinstance(arguments[self._first_array], torch.Tensor):
             ops = tilegemm.torch._kernel_ops
             results = ops.call_kernel(self, arguments)
+        elif side := get_jax_side(arguments[self._first_array]):
+            results = side.call_kernel(self, arguments)
         else:
             results = self._call(arguments)
         return tuple(results) if len(results) > 1 else results[0] if results else None

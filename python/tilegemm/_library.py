@@ -131,7 +131,6 @@ _PROTOTYPES: dict[str, tuple[Any, ...]] = {
     "tgDeallocate": (None, c_void_p, c_void_p),
     "tgCopyToDevice": (c_int32, c_void_p, c_void_p, c_void_p, c_size_t),
     "tgCopyToHost": (c_int32, c_void_p, c_void_p, c_void_p, c_size_t),
-    "tgSynchronize": (c_int32, c_void_p, c_void_p),
     "tgCompile": (c_int32, c_void_p, c_void_p),
     "tgDestroyProgram": (None, c_void_p),
     "tgGetArtifact": (c_int32, c_void_p, c_int32, c_void_p, c_void_p),

@@ -132,7 +132,7 @@ class Form(NamedTuple):
     blocks: tuple[int, int, int] | None = None
     # "m" or "k", if groups divide that.
     ragged: str | None = None
-    # Whether there are two products g and u, for activation(g) * u.
+    # Whether there are two products g and u, by default for activation(g) * u.
     is_gated: bool = False
 
 
@@ -153,6 +153,10 @@ class Product:
     sides: dict[str, View] = field(default_factory=dict)
     # The activations as they are given, if a kernel first makes a and its scales of them.
     unquantized: View | None = None
+    # In place of the usual epilogue: ops from %sum, %sum1 and each %NAME_element to their yield.
+    steps: str | None = None
+    # What those write besides `out`.
+    further_outs: dict[str, View] = field(default_factory=dict)
 
     @staticmethod
     def simplify(operands: Mapping[str, View | None], activation: str | None) -> "Product":
@@ -170,7 +174,8 @@ class Product:
     @property
     def arguments(self) -> dict[str, View | None]:
         """Those of the gemm."""
-        return {"a": self.a, "b": self.b, **self.sides, **self.inputs, "out": self.out}
+        loop = {"a": self.a, "b": self.b, **self.sides}
+        return {**loop, **self.inputs, "out": self.out, **self.further_outs}
 
     @property
     def given(self) -> dict[str, View | None]:

@@ -81,7 +81,7 @@ def _spell_type(product: Product, name: str, matrix: View | None) -> str:
         # With a dynamic stride, each place's address would take registers in the loop.
         stride = 1 if name == "places" and matrix.strides == (1,) else "?"
         return f"memref<?x{matrix.element.signless}, strided<[{stride}], offset: ?>>"
-    is_input = name not in ("a", "b", "b1", "out", "totals")
+    is_input = name not in ("a", "b", "b1", "out", "totals", *product.further_outs)
     strides, unit = ["?"] * len(matrix.shape), find_unit_dim(matrix)
     for dim in (ROW, COLUMN):
         # An input is read once along a stride of 0. A last stride left dynamic is taken for 1.
@@ -166,8 +166,9 @@ class _Writer:
         sums = ", ".join(f"%sum{name[1:]}: {self._sum_type}" for name in ("b", *seconds))
         elements = "".join(f", %{name}_element: {type}" for name, type in inputs.items())
         prologues = "".join(write_prologue(product, name) for name in ("b", *seconds))
+        outs = self._use("out", *product.further_outs, *totals)
         return f"""tilegemm.gemm {self._use(a, b, *seconds)}
-      {ins}outs({self._use("out", *totals)}) attributes {{{attributes}}}{prologues}\
+      {ins}outs({outs}) attributes {{{attributes}}}{prologues}\
 {" epilogue" if prologues else ""} {{
   ^bb0({sums}{elements}):"""
 
@@ -188,6 +189,8 @@ class _Writer:
         return "i32" if self._product.a.element.is_integer else _get_float_type(self._product)
 
     def _write_whole(self) -> str:
+        if self._product.steps:
+            return f"{self._start_gemm('a', 'b')}\n    {self._product.steps}\n  }}"
         epilogue, result = _write_epilogue(self._product, "%sum", self._sum_type)
         return f"""{self._start_gemm("a", "b")}
     {epilogue}

@@ -9,7 +9,7 @@ from typing import Any
 import tilegemm
 
 from . import _tuning_file
-from ._backend import find_backend
+from ._backend import find_backend, get_jax_side
 from ._formats import TENSOR_NAMES, Packed
 from ._library import Error
 from ._program import Artifact
@@ -85,6 +85,8 @@ def tune(
     """
     if not isinstance(candidates, int) or not 1 <= candidates <= 4096:
         raise ValueError(f"candidates must be an int from 1 to 4096, not {candidates!r}")
+    if get_jax_side(a):
+        raise TypeError("a must be a PyTorch CUDA tensor, not a JAX array")
     is_special = isinstance(b, Packed) or bool(options.keys() & {"ends", "block_a", "block_b"})
     request = _request_special(a, b, **options) if is_special else Request(a, b, **options)
     if not getattr(a, "is_cuda", False):

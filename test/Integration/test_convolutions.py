@@ -29,9 +29,12 @@ class Convolution:
         """With the channels second."""
         rank = len(self.image)
         padded = np.pad(x.astype(float), ((0, 0), (0, 0), *self.padding))
-        spans = [(size - 1) * step + 1 for size, step in zip(self.window, self.dilations, strict=True)]
+        spans = [
+            (size - 1) * step + 1 for size, step in zip(self.window, self.dilations, strict=True)
+        ]
         windows = sliding_window_view(padded, spans, range(2, 2 + rank))
-        windows = windows[..., *(slice(None, None, step) for step in self.strides + self.dilations)]
+        steps = (slice(None, None, step) for step in self.strides + self.dilations)
+        windows = windows[(..., *steps)]
         pixel, tap = "hw"[:rank], "ij"[:rank]
         return np.einsum(f"nc{pixel}{tap},fc{tap}->nf{pixel}", windows, w.astype(float))
 
@@ -44,15 +47,19 @@ class Convolution:
 
         pads = ((0, 0), *self.padding, (0, 0)) if is_last else ((0, 0), (0, 0), *self.padding)
         low, high = map(list, zip(*pads, strict=True))
-        image, filters, result = spell(x.shape, x.dtype), spell(w.shape, w.dtype, False), spell(y.shape, y.dtype)
+        image, filters, result = (
+            spell(x.shape, x.dtype),
+            spell(w.shape, w.dtype, False),
+            spell(y.shape, y.dtype),
+        )
         padded, rank = spell(np.pad(x, pads).shape, x.dtype), len(self.image)
         name = [["1d_ncw_fcw", "1d_nwc_wcf"], ["2d_nchw_fchw", "2d_nhwc_hwcf"]][rank - 1][is_last]
         element, is_float = spell_element(x.dtype), y.dtype == F32
         indices = ", ".join(f"%i{dim}: index" for dim in range(x.ndim))
         return f"""func.func @f(%x: {image}, %w: {filters}, %r: {result}) -> {result} {{
           %zero = arith.constant {"0.0" if is_float else "0"} : {element}
-          %p = tensor.pad %x low{low} high{high} {{ ^bb0({indices}): tensor.yield %zero : {element} }}
-              : {image} to {padded}
+          %p = tensor.pad %x low{low} high{high}
+              {{ ^bb0({indices}): tensor.yield %zero : {element} }} : {image} to {padded}
           %y = linalg.conv_{name} {{strides = dense<{list(self.strides)}> : vector<{rank}xi64>,
                                     dilations = dense<{list(self.dilations)}> : vector<{rank}xi64>}}
               ins(%p, %w : {padded}, {filters}) outs(%r : {result}) -> {result}

@@ -147,9 +147,11 @@ def test_each_way_to_combine(machine, op, start, dtype, function, length):
     x = integers((6, length), dtype)
     if op.endswith("f"):
         x[1, 1] = np.nan
-    result = machine.call(compile_reduction(x, (1,), op, start), x)
+    result = machine.call(compile_reduction(x.view(I8) if dtype == U8 else x, (1,), op, start), x)
     with np.errstate(invalid="ignore"):
-        np.testing.assert_array_equal(result.astype(F64), function(x, axis=1).astype(F64))
+        np.testing.assert_array_equal(
+            result.view(dtype).astype(F64), function(x, axis=1).astype(F64)
+        )
 
 
 # Each has its steps in MLIR, and as a function of the best value, its index, and the next two.
@@ -327,6 +329,8 @@ def test_long_chain_takes_few_kernels(sim):
         f"%v{i + 1} = arith.{['addf', 'subf', 'maximumf'][i % 3]} %v{i}, %c : {kind}\n"
         for i in range(count)
     )
-    source = f"func.func @f(%v0: {kind}, %c: {kind}) -> {kind} {{ {lines} return %v{count} : {kind} }}"
+    source = (
+        f"func.func @f(%v0: {kind}, %c: {kind}) -> {kind} {{ {lines} return %v{count} : {kind} }}"
+    )
     x, c = integers((5, 8), F32), integers((5, 8), F32, 1)
     assert_same_bits(sim.call(compile_without_plain(source, 8), x, c), np.maximum(x, c) + 0)

@@ -36,9 +36,9 @@ def hide_from_compiler(function: Function) -> Function:
     return function
 
 
-def define_op(schema: str, run: Callable[..., Any], infer: Callable[..., Any]) -> Any:
+def define_op(schema: str, run: Callable[..., Any], infer: Callable[..., Any], *tags: Any) -> Any:
     """One that compilers take as it is. `infer` makes its results without running it."""
-    name = LIBRARY.define(schema, tags=(torch.Tag.pt2_compliant_tag,))
+    name = LIBRARY.define(schema, tags=(torch.Tag.pt2_compliant_tag, *tags))
     LIBRARY.impl(name, hide_from_compiler(run), "CompositeExplicitAutograd")
     op = getattr(torch.ops.tilegemm, name).default
     torch.library.register_fake(op, infer, lib=LIBRARY)
