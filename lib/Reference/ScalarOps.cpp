@@ -13,6 +13,7 @@
 #include "mlir/Dialect/Index/IR/IndexOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/StringMap.h"
 
@@ -34,7 +35,9 @@ Result<ElementType> reference::getElementType(Type type) {
 }
 
 bool reference::hasFastForm(Operation *op) {
-  return isa<math::TanhOp, math::ErfOp, math::ExpOp>(op) &&
+  bool isDivision =
+      isa<arith::DivFOp>(op) && !matchPattern(op->getOperand(1), m_Constant());
+  return (isDivision || isa<math::TanhOp, math::ErfOp, math::ExpOp>(op)) &&
          getElementTypeOrSelf(op->getResult(0)).isF32();
 }
 

@@ -151,12 +151,12 @@ RowTile tilegemm::chooseRowTile(const RowProblem &problem) {
                                     divideUp(problem.cols, tile.width[kCol])};
   if (!problem.reduces) {
     arrangeElementwise(problem, vectors, tile);
-    return {tile.getLayout()};
+    return {tile.getLayout(), tile.width[kCol]};
   }
 
   if (arrangeReduction(problem, vectors, tile))
-    return {tile.getLayout()};
-  RowTile result{tile.getLayout(), /*streams=*/true};
+    return {tile.getLayout(), tile.width[kCol]};
+  RowTile result{tile.getLayout(), tile.width[kCol], /*streams=*/true};
   // The second kernel must be worth its launch.
   constexpr int leastSteps = 2, leastParts = 4;
   Coord shape = result.layout.getShape();

@@ -27,6 +27,8 @@ struct RowProblem {
 struct RowTile {
   /// What a block has at a time.
   RegisterLayout layout;
+  /// Of a vector along the row, whose length is a multiple of it.
+  int width;
   /// Whether a reduction takes several tiles, in a loop.
   bool streams = false;
   /// How many blocks share each row.

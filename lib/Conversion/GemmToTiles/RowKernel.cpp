@@ -47,6 +47,7 @@ private:
 
   SmallVector<Value> forEachTile(ValueRange initial, Step step);
   RegisterLayout getAccessLayout(unsigned array);
+  bool isKept(unsigned input);
   Value load(unsigned input, Int column);
   void store(Value fragment, unsigned output, Int column);
   void mapIndices(int dim, Int index, IRMapping &scalars);
@@ -176,16 +177,31 @@ void RowKernel::store(Value fragment, unsigned output, Int column) {
                   work.alignments[array]);
 }
 
+/// Whether an input stays in registers from one stage to the next. Those that
+/// would crowd out other blocks come from the cache again: what all rows share,
+/// and what is widened to 64 bits.
+bool RowKernel::isKept(unsigned input) {
+  constexpr int fewElements = 16;
+  auto isWide = [](CombineOp combine) { return combine.getType().isF64(); };
+  auto type = cast<MemRefType>(views[input].getType());
+  return !work.tile.streams &&
+         (layout.getNumRegisters() <= fewElements ||
+          (type.getStridesAndOffset().first[kRow] != 0 &&
+           (getenv("KEEP") ||
+            llvm::none_of(op.getBody()->getOps<CombineOp>(), isWide))));
+}
+
 SmallVector<Value> RowKernel::forEachTile(ValueRange initial, Step step) {
   auto loadInputs = [&](Int column) {
-    for (unsigned input : llvm::seq(op.getInputs().size()))
-      if (!op.isPerRow(input) && work.share != RowWork::Rest)
-        loaded[op.getBody()->getArgument(op.getNumLoops() + input)] =
-            load(input, column);
+    for (unsigned input : llvm::seq(op.getInputs().size())) {
+      Value element = op.getBody()->getArgument(op.getNumLoops() + input);
+      if (!op.isPerRow(input) && work.share != RowWork::Rest &&
+          !(loaded.contains(element) && isKept(input)))
+        loaded[element] = load(input, column);
+    }
   };
   if (!work.tile.streams) {
-    if (loaded.empty())
-      loadInputs(origin.col);
+    loadInputs(origin.col);
     return step(origin.col, initial);
   }
   Int stride = Int::get(builder, work.tile.numParts * layout.getShape()[kCol]);
@@ -297,7 +313,8 @@ SmallVector<Value> RowKernel::buildMap(std::optional<Int> column,
       Int at = *column + Value(body->getArgument(kCol));
       std::optional<int64_t> length = getConstantIntValue(Value(sizes[kCol]));
       if (!length || *length % layout.getShape()[kCol])
-        isInRow = at < sizes[kCol];
+        // A row ends with a vector, whose elements share the comparison.
+        isInRow = (at & -work.tile.width) < sizes[kCol];
       if (work.share != RowWork::Rest)
         mapIndices(kCol, at, scalars);
     }

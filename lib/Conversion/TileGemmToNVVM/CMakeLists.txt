@@ -5,6 +5,7 @@ tilegemm_mlir_library(TileGemmToNVVM
   FloatBuilder.cpp
   FragmentOps.cpp
   GlobalOps.cpp
+  HalfFloats.cpp
   MmaOps.cpp
   PairedMap.cpp
   Placement.cpp

@@ -8,7 +8,7 @@
 
 #include "tilegemm/Conversion/TileGemmToNVVM/ScalarOps.h"
 
-#include "FloatBuilder.h"
+#include "HalfFloats.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
@@ -321,6 +321,9 @@ static Results expand(FloatBuilder &b, Operation *op) {
   if (isa<VectorType>(types.front()))
     return computeEachElement(b, op);
   if (Value result = expandInOwnType(b, op))
+    return {result};
+
+  if (Value result = expandHalfFloatOp(b, op))
     return {result};
 
   bool isMath = isa<math::MathDialect>(op->getDialect());
