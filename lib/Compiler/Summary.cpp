@@ -107,6 +107,8 @@ std::string(::tilegemm::summarize)(ModuleOp module,
                                    MutableArrayRef<Diagnostic> findings) {
   Tally products, launches, missed, copied, unfused;
   SymbolTableCollection symbols;
+  // The ops that were refused at first, and joined an epilogue as a rows op.
+  DenseSet<Attribute> joined;
   module.walk([&](LaunchOp launch) {
     if (isFallback(launch))
       return;
@@ -118,6 +120,8 @@ std::string(::tilegemm::summarize)(ModuleOp module,
     if (name.starts_with("gemm") && config.tile.isSet()) {
       launches.add("for products", loc);
       products.add(getName(config.mma), loc);
+      if (auto fused = dyn_cast<FusedLocWith<ArrayAttr>>(loc))
+        joined.insert_range(fused.getMetadata());
       if (config.mma == MmaKind::Ffma)
         missed.add(explainFfma(kernel, config), loc);
     } else if (name.starts_with("split_")) {
@@ -143,8 +147,11 @@ std::string(::tilegemm::summarize)(ModuleOp module,
     if (finding == Finding::LeftAlone) {
       products.add("plain", loc);
       missed.add(message, loc);
-    } else if (finding != Finding::PlainKernel) {
-      (finding == Finding::Copied ? copied : unfused).add(message, loc);
+    } else if (finding == Finding::Copied) {
+      copied.add(message, loc);
+    } else if (finding == Finding::NotFused &&
+               !joined.contains(LocationAttr(loc))) {
+      unfused.add(message, loc);
     }
   }
 

@@ -119,6 +119,18 @@ ArrayRef<int64_t> GemmOp::getScaleBlocks() {
   return blocks ? blocks.asArrayRef() : ArrayRef<int64_t>();
 }
 
+int64_t GemmOp::getPairDistance() {
+  auto distance = (*this)->getAttrOfType<IntegerAttr>(kPairsAttrName);
+  return distance ? distance.getValue().getLimitedValue(kMaxSize) : 0;
+}
+
+std::optional<int> GemmOp::getReducedDim() {
+  auto name = (*this)->getAttrOfType<StringAttr>(kReducesAttrName);
+  if (!name || (name != "m" && name != "n"))
+    return std::nullopt;
+  return name == "m" ? kRow : kCol;
+}
+
 Ragged GemmOp::getRagged() {
   auto name = (*this)->getAttrOfType<StringAttr>(kRaggedAttrName);
   return !name         ? Ragged::None
@@ -261,6 +273,8 @@ int GemmOp::getAssumedAlignment(unsigned operandNumber) {
                      containsFactor(config.pad, factor));
     return isTiled ? kMaxVectorBytes : 1;
   }
+  if (role == OperandRole::Output && getReducedDim())
+    return 1;
   // An input that runs across the accumulator is read element by element.
   bool isReadAsVectors =
       getContiguousDim(cast<MemRefType>(getOperand(operandNumber).getType())) ==

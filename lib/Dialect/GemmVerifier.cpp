@@ -183,7 +183,8 @@ static LogicalResult verifyPrologueShapes(GemmOp op) {
 /// The attributes that add to `ins`, on which the operands' roles depend too.
 static LogicalResult verifyRoleAttributes(GemmOp op) {
   for (StringRef name : {GemmOp::kBlocksAttrName, GemmOp::kSparseAttrName,
-                         GemmOp::kRaggedAttrName})
+                         GemmOp::kRaggedAttrName, GemmOp::kPairsAttrName,
+                         GemmOp::kReducesAttrName})
     if (op->hasAttr(name) && !op.hasPureBufferSemantics())
       return op.emitOpError() << "takes '" << name << "' only on memrefs";
   ArrayRef<int64_t> blocks = op.getScaleBlocks();
@@ -250,6 +251,45 @@ static LogicalResult verifyCombination(GemmOp op) {
   return success();
 }
 
+/// The attributes with which an epilogue looks beyond its element.
+static LogicalResult verifyReach(GemmOp op) {
+  bool pairs = op->hasAttr(GemmOp::kPairsAttrName),
+       reduces = op->hasAttr(GemmOp::kReducesAttrName);
+  if (!pairs && !reduces)
+    return success();
+  if (op.getRagged() != Ragged::None)
+    return op.emitOpError("takes neither 'pairs' nor 'reduces' with groups");
+  int64_t n =
+      cast<ShapedType>(op.getOutputs().front().getType()).getShape().back();
+  if (pairs &&
+      (!llvm::isPowerOf2_64(op.getPairDistance()) || op.getB().size() != 1 ||
+       ShapedType::isDynamic(n) || n % (2 * op.getPairDistance())))
+    return op.emitOpError("needs 'pairs' to be a power of two, twice which "
+                          "divides a static N, and needs just one B");
+  if (!reduces)
+    return success();
+  std::optional<int> dim = op.getReducedDim();
+  if (!dim)
+    return op.emitOpError(R"(needs 'reduces' to be "m" or "n")");
+  // Without a size there, an output would have no element to take the result.
+  if (cast<ShapedType>(op.getOutputs().front().getType())
+          .getShape()
+          .end()[*dim - 2] <= 0)
+    return op.emitOpError("'reduces' only a static size that is not 0");
+  Block &body = op.getEpilogue().front();
+  for (auto [output, yielded] :
+       llvm::zip(op.getOutputs(), body.back().getOperands()))
+    if (!yielded.getDefiningOp<CombineOp>() ||
+        output.getDefiningOp<UnfoldOp>() ||
+        cast<MemRefType>(output.getType())
+                .getStridesAndOffset()
+                .first.end()[*dim - 2] != 0)
+      return op.emitOpError(
+          "'reduces', so each output must have stride 0 along "
+          "that dimension, and take the result of a combine");
+  return success();
+}
+
 LogicalResult GemmOp::verify() {
   if (getB().empty() || getOutputs().empty())
     return emitOpError("needs at least one B and one output");
@@ -294,9 +334,12 @@ LogicalResult GemmOp::verifyRegions() {
             getFactorType(factor))))
       return failure();
   }
-  return verifyScalarRegion(
-      *this, getEpilogue(),
-      getElements(getEpilogueInputs(),
-                  SmallVector<Type>(getB().size(), getSumType())),
-      getElements(getOutputs()));
+  if (failed(verifyReach(*this)))
+    return failure();
+  SmallVector<Type> sums(getB().size(), getSumType());
+  if (getPairDistance())
+    sums.append({getSumType(), IntegerType::get(getContext(), 32)});
+  return verifyScalarRegion(*this, getEpilogue(),
+                            getElements(getEpilogueInputs(), sums),
+                            getElements(getOutputs()));
 }

@@ -79,6 +79,14 @@ LogicalResult BroadcastOp::verify() {
   return verifyReduced(*this, getType(), source, "source");
 }
 
+LogicalResult PairOp::verify() {
+  RegisterLayout layout = getSource().getType().getLayout();
+  if (getDistance() > INT32_MAX / 2 || !layout.holdsPairs(getDistance()))
+    return emitOpError("needs a distance that is a power of two, at which one "
+                       "thread holds both columns; use tilegemm.exchange");
+  return verifyWarps(*this, layout);
+}
+
 LogicalResult UnpackOp::verify() {
   FragmentType words = getSource().getType();
   int perWord = getElementsPerWord();

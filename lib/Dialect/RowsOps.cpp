@@ -83,9 +83,14 @@ LogicalResult RowsOp::verifyRegions() {
 
 LogicalResult CombineOp::verify() {
   auto rows = dyn_cast_or_null<RowsOp>((*this)->getParentOp());
-  if (!rows || rows.getColumns() == 0)
+  auto gemm = dyn_cast_or_null<GemmOp>((*this)->getParentOp());
+  if (gemm ? !gemm.getReducedDim() ||
+                 (*this)->getParentRegion() != &gemm.getEpilogue() ||
+                 !llvm::all_of((*this)->getUsers(), llvm::IsaPred<YieldOp>)
+           : !rows || rows.getColumns() == 0)
     return emitOpError(
-        "must stand directly in a tilegemm.rows that has 'columns'");
+        "must stand directly in a tilegemm.rows that has 'columns', or "
+        "end the epilogue of a gemm that 'reduces'");
   // The names of those for floats end in f.
   if (getKind() == arith::AtomicRMWKind::assign ||
       stringifyEnum(getKind()).ends_with("f") != isa<FloatType>(getType()))

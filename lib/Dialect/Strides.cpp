@@ -67,7 +67,8 @@ ProductStrides::ProductStrides(GemmOp gemm)
     : type(getInputType(gemm.getFactorType(0))), groupSize(gemm.getGroupSize()),
       scaleDepth(gemm.getScaleBlocks().empty() ? 0
                                                : gemm.getScaleBlocks().back()),
-      ragged(gemm.getRagged()), picksRows(gemm.picksRows()) {
+      pairDistance(gemm.getPairDistance()), ragged(gemm.getRagged()),
+      picksRows(gemm.picksRows()), reduces(gemm.getReducedDim()) {
   for (OpOperand &operand : gemm->getOpOperands()) {
     auto matrix = dyn_cast<MemRefType>(operand.get().getType());
     OperandRole role = gemm.getOperandRole(operand.getOperandNumber());
@@ -113,6 +114,8 @@ Problem ProductStrides::describe(int factorAlignment,
   problem.scaleDepth = scaleDepth;
   problem.ragged = ragged;
   problem.picksRows = picksRows;
+  problem.pairDistance = pairDistance;
+  problem.reduces = reduces;
   problem.m =
       getSize(picksRows ? ShapedType::kDynamic : a.end()[-2], result.end()[-2]);
   problem.n = getSize(b.back(), result.back());
@@ -131,14 +134,17 @@ Problem ProductStrides::describe(int factorAlignment,
 
   for (const Matrix &matrix : matrices) {
     auto [role, factor] = matrix.role;
-    Operand operand = matrix.describe(
-        matrix.role.isReadInLoop() ? factorAlignment : resultAlignment);
+    int hoped = matrix.role.isReadInLoop() ? factorAlignment : resultAlignment;
+    Operand operand = matrix.describe(hoped);
+    // Next to nothing is stored of it.
+    if (reduces && role == OperandRole::Output)
+      operand = {/*elementBytes=*/1};
     if (runsAlongRagged(matrix, ragged))
       operand.alignment = operand.sizeAlignment = operand.elementBytes;
     if (matrix.unfolded) {
       operand.isUnfolded = true;
-      operand.alignment = operand.sizeAlignment = std::clamp(
-          factorAlignment, matrix.unfolded->first, matrix.unfolded->second);
+      operand.alignment = operand.sizeAlignment =
+          std::clamp(hoped, matrix.unfolded->first, matrix.unfolded->second);
     }
     operand.prologueSteps = matrix.prologueSteps;
     operand.group = matrix.group;

@@ -192,11 +192,13 @@ Windows UnfoldOp::getWindows() {
 static bool understandsViews(OpOperand &use) {
   Operation *user = use.getOwner();
   if (auto gemm = dyn_cast<GemmOp>(user))
-    return use.getOperandNumber() < gemm.getFactors().size() &&
-           llvm::none_of(
-               ArrayRef{GemmOp::kPackedAttrName, GemmOp::kSparseAttrName,
-                        GemmOp::kRaggedAttrName},
-               [&](StringRef name) { return gemm->hasAttr(name); });
+    return (use.getOperandNumber() < gemm.getFactors().size() ||
+            (isa<MemRefType>(use.get().getType()) &&
+             use.getOperandNumber() >= gemm.getLoopOperands().size())) &&
+           llvm::none_of(ArrayRef{GemmOp::kPackedAttrName,
+                                  GemmOp::kSparseAttrName,
+                                  GemmOp::kRaggedAttrName},
+                         [&](StringRef name) { return gemm->hasAttr(name); });
   return isa<AsyncCopyOp, CopyOp, LoadOp, StoreOp, memref::DimOp,
              tensor::DimOp>(user);
 }
@@ -225,9 +227,8 @@ LogicalResult UnfoldOp::verify() {
     return emitOpError() << "needs its result to be " << wanted;
   for (OpOperand &use : getResult().getUses())
     if (!understandsViews(use))
-      return emitOpError(
-                 "gives a view that is only for a dense gemm's factor, load, "
-                 "store, async_copy and copy")
+      return emitOpError("gives a view that is only for a dense gemm, load, "
+                         "store, async_copy and copy")
                  .attachNote(use.getOwner()->getLoc())
              << "it is used here";
   return success();
@@ -235,8 +236,8 @@ LogicalResult UnfoldOp::verify() {
 
 Attribute mlir::tilegemm::describeViews(GemmOp gemm) {
   SmallVector<Attribute> parts;
-  for (auto [number, factor] : llvm::enumerate(gemm.getFactors()))
-    if (auto view = factor.getDefiningOp<UnfoldOp>())
+  for (auto [number, operand] : llvm::enumerate(gemm.getOperands()))
+    if (auto view = operand.getDefiningOp<UnfoldOp>())
       parts.append({Builder(gemm).getIndexAttr(number),
                     view->getAttrDictionary(),
                     TypeAttr::get(view.getSource().getType())});

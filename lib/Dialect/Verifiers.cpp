@@ -12,7 +12,8 @@ LogicalResult mlir::tilegemm::verifyKnownAttributes(Operation *op) {
   constexpr StringRef ofGemm[] = {
       GemmOp::kMapsAttrName,   GemmOp::kSizesAttrName,  GemmOp::kGroupAttrName,
       GemmOp::kPackedAttrName, GemmOp::kBlocksAttrName, GemmOp::kSparseAttrName,
-      GemmOp::kPicksAttrName,  GemmOp::kRaggedAttrName};
+      GemmOp::kPicksAttrName,  GemmOp::kRaggedAttrName, GemmOp::kPairsAttrName,
+      GemmOp::kReducesAttrName};
   constexpr StringRef ofMma[] = {MmaOp::kFirstKAttrName,
                                  MmaOp::kFirstNAttrName};
   ArrayRef<StringRef> own = isa<GemmOp>(op)  ? ArrayRef(ofGemm)

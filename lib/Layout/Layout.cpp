@@ -153,6 +153,16 @@ std::optional<RegisterLayout> RegisterLayout::pack(int dim, int perWord) const {
                         runs->warp);
 }
 
+bool RegisterLayout::holdsPairs(int distance) const {
+  if (distance <= 0 || (distance & (distance - 1)))
+    return false;
+  // One digit of the registers must have that bit to itself.
+  return std::any_of(reg.begin(), reg.end(), [&](const Digit &digit) {
+    return digit.dim == kCol && distance % digit.stride == 0 &&
+           digit.stride * digit.extent % (2 * distance) == 0;
+  });
+}
+
 std::optional<std::string> RegisterLayout::findError() const {
   if (countIndices(lane) != kWarpSize)
     return "the lane digits count " + std::to_string(countIndices(lane)) +

@@ -131,9 +131,10 @@ static Status checkDivision(const Config &config, const Problem &problem) {
                   "; use reduce=kernel");
   if (config.streamK > 1 && (config.split > 1 || !config.persistent))
     return refuse("stream_k needs split=1 and persistent=on");
-  if (problem.ragged != Ragged::None &&
-      (config.split > 1 || config.streamK > 1))
-    return refuse("groups need split=1 and stream_k=1");
+  if (!problem.canDivideK() && (config.split > 1 || config.streamK > 1))
+    return refuse(problem.ragged != Ragged::None ? "groups"
+                                                 : "pairs and reductions",
+                  " need split=1 and stream_k=1");
   if (problem.ragged == Ragged::M && !config.persistent)
     return refuse("a ragged M needs persistent=on");
   auto [buffers, rowBytes] = *config.staging;
@@ -304,11 +305,15 @@ Status tilegemm::checkConfig(const Config &config, const Problem &problem) {
     if (status.failed())
       return status;
 
-  TilePlan plan = planTiles(config, getKernelProblem(config, problem));
+  Problem seen = getKernelProblem(config, problem);
+  TilePlan plan = planTiles(config, seen);
+  if (problem.pairDistance &&
+      (config.swap || !plan.accumulator.holdsPairs(problem.pairDistance)))
+    return refuse(
+        "pairs need swap=off, and a warp's columns to be a multiple of ",
+        2 * problem.pairDistance, " with both of a pair in one thread");
   Status status = checkSharedTiles(config, plan);
-  return status.failed()
-             ? status
-             : checkResources(config, getKernelProblem(config, problem), plan);
+  return status.failed() ? status : checkResources(config, seen, plan);
 }
 
 namespace {

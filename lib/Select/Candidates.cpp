@@ -95,7 +95,7 @@ static std::vector<bool> listSwaps(const Config &config,
   OperandSet inLoop = problem.getFactorsWithPrologues() - config.pad;
   if (config.mma == MmaKind::Wgmma && inLoop != OperandSet::None)
     return {inLoop == OperandSet::B};
-  if (config.tile.isSet())
+  if (config.tile.isSet() || problem.pairDistance)
     return {false};
 
   // Only a tile's columns can be few, or any multiple of 8. They are also what
@@ -308,8 +308,7 @@ constexpr int kMostSharersOfParts = 2;
 static std::vector<int> listSplits(const Config &config,
                                    const Problem &problem) {
   if (!problem.isStatic() || !isWorthHelpers(problem) || config.streamK > 1 ||
-      problem.ragged != Ragged::None ||
-      config.getNumSharers() > kMostSharersOfParts)
+      !problem.canDivideK() || config.getNumSharers() > kMostSharersOfParts)
     return {1};
   // The second kernel has a load of every part in flight, and would spill.
   constexpr int minKTiles = 4, mostParts = 48;
@@ -344,8 +343,8 @@ static std::vector<int> listStreams(const Config &config,
                                     const Problem &problem) {
   constexpr int largeTile = kTwoWarpgroupsRows * kLongSide, fewWaves = 4;
   double waves = countWaves(config, problem);
-  if (!problem.isStatic() || problem.ragged != Ragged::None ||
-      config.split > 1 || !mayPersist(config) || config.pingpong ||
+  if (!problem.isStatic() || !problem.canDivideK() || config.split > 1 ||
+      !mayPersist(config) || config.pingpong ||
       config.tile[kRow] * config.tile[kCol] != largeTile ||
       config.getNumSharers() > kMostSharersOfParts || waves <= 1 ||
       waves > fewWaves)

@@ -583,3 +583,8 @@ OperandSet tilegemm::findOperandsReadOnce(const Config &config,
   Shape shape(config, problem);
   return static_cast<OperandSet>((shape.cols == 1) + 2 * (shape.rows == 1));
 }
+
+double tilegemm::estimateHelperCycles(const Config &config, double bytes) {
+  const CostTable &costs = getCostTable(config.arch);
+  return costs.perKernel + bytes / costs.memoryRate;
+}

@@ -118,6 +118,13 @@ static bool arrangeReduction(const RowProblem &problem,
         cover(vectors[kCol], tile.width[kCol] > 1 ? lanesOfLine : kWarpSize);
   int &threads = tile.threads[kCol];
   threads = std::max(least, cover(divideUp(vectors[kCol], wanted), most));
+  // A block that holds so long a row would be alone on its SM, and nothing
+  // would load while it reduces. Half the threads leave room for a second.
+  if (threads == kMostThreads && problem.knowsCols && tile.width[kCol] > 1 &&
+      wanted == mostVectors && vectors[kCol] <= threads * mostVectors) {
+    threads /= 2;
+    mostVectors *= 2;
+  }
   tile.threads[kRow] =
       std::max(kUsualThreads / threads,
                tile.first == kRow ? kMostThreads / 2 / most : 1);

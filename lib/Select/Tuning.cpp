@@ -18,9 +18,9 @@ constexpr std::string_view kHeading = "tilegemm tuning ";
 constexpr std::string_view kVersion = "1";
 constexpr size_t kMaxFileBytes = 16 << 20;
 /// Those that a key may end with, in their order.
-constexpr std::array<std::string_view, 9> kLastWords = {
-    "group=",   "packed=", "scaled=",   "sparse",   "ragged=m",
-    "ragged=k", "picked",  "windows=a", "windows=b"};
+constexpr std::array<std::string_view, 11> kLastWords = {
+    "group=", "packed=",   "scaled=",   "sparse", "ragged=m", "ragged=k",
+    "picked", "windows=a", "windows=b", "pairs=", "reduced"};
 
 static bool takesNumber(std::string_view word) { return word.back() == '='; }
 
@@ -64,7 +64,9 @@ std::string tilegemm::getTuningKey(const Config &request,
       problem.ragged == Ragged::K,
       problem.picksRows,
       problem.a.isUnfolded,
-      problem.b.front().isUnfolded};
+      problem.b.front().isUnfolded,
+      problem.pairDistance,
+      problem.reduces};
   for (size_t i = 0; i < numbers.size(); ++i)
     if (numbers[i])
       key += " " + std::string(kLastWords[i]) +

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import ml_dtypes
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from programs import Tensor, indexing_maps, join, operands, pick
 
 DTYPES = {
@@ -39,6 +40,7 @@ class Model:
         dynamic = (shape[0] > 1 and self.chance(0.3), self.chance(0.5), False)
         x = self.argument(self.draw(shape), self.element, dynamic)
         layers = [self.linear, self.quantised, self.attention, self.gated, self.centre, self.rotate]
+        layers += [self.reduce, self.convolve, self.convolve_image]
         for layer in [self.linear, *self.random.choices(layers, k=self.random.randint(1, 3))]:
             x = self.wrap(layer(x))
         self.result = x
@@ -304,6 +306,67 @@ class Model:
             sums = self.generic([terms], zeros, maps, body, terms.array.sum(2, keepdims=True), [2])
             wide = self.binary("sub", wide, sums)
         return wide
+
+    def reduce(self, x):
+        """A total over any dimensions comes off each of its terms, which may be a product's."""
+        x = self.convert(self.wrap(self.linear(x)) if self.chance(0.5) else x, "f32")
+        dims = self.random.sample(range(3), self.random.randint(1, 3))
+        name, function, start = self.random.choice(
+            [("addf", np.sum, 0), ("maximumf", np.max, -9), ("minimumf", np.min, 9)]
+        )
+        kept = [None if dim in dims else dim for dim in range(3)]
+        output = self.empty(pick(x.shape, kept), pick(self.sizes(x), kept), "f32", fill=start)
+        array = function(x.array, tuple(dims), keepdims=True, initial=start)
+        body = f"%y = arith.{name} %x0, %x1 : f32"
+        return self.binary("sub", x, self.generic([x], output, [range(3), kept], body, array, dims))
+
+    def pad(self, x, low, high):
+        zero = self.scalar(f"arith.constant 0.0 : {x.element}")
+        indices = join(f"%i{dim}: index" for dim in range(len(low)))
+        op = (
+            f"tensor.pad {x.name} low{low} high{high} "
+            f"{{ ^bb0({indices}): tensor.yield {zero} : {x.element} }} : {x.type} to TYPE"
+        )
+        array = np.pad(x.array, list(zip(low, high, strict=True)))
+        return self.tensor(op, array, x.element, x.dynamic)
+
+    def slide(self, x):
+        """A convolution along the dimensions between the batch and the channels."""
+        self.num_products += 1
+        rank = len(x.shape) - 2
+        taps, strides, dilations = (self.random.choices([1, 2, 3], k=rank) for _ in range(3))
+        spans = [(tap - 1) * dilation + 1 for tap, dilation in zip(taps, dilations, strict=True)]
+        low = [self.random.randrange(span) for span in spans]
+        x = self.pad(x, [0, *low, 0], [0, *(np.array(spans) - 1 - low).tolist(), 0])
+        filters = self.draw((*taps, x.shape[-1], self.width()))
+        windows = sliding_window_view(x.array.astype(np.float32), spans, range(1, rank + 1))
+        steps = [slice(None, None, step) for step in (1, *strides, 1, *dilations)]
+        array = np.tensordot(np.moveaxis(windows[tuple(steps)], rank + 1, -1), filters, rank + 1)
+
+        name, order = ["1d_nwc_wcf", "2d_nhwc_hwcf"][rank - 1], list(range(rank + 2))
+        if self.chance(0.5):
+            name, order = ["1d_ncw_fcw", "2d_nchw_fchw"][rank - 1], [0, rank + 1, *order[1:-1]]
+            x, filters = self.transpose(x, *order), filters.transpose(-1, -2, *range(rank))
+        weight, array = self.weight(filters, x.element), array.transpose(order)
+        zeros = self.empty(array.shape, [self.size(x, 0), *array.shape[1:]], "f32", fill=0)
+        steps = f"dense<{{}}> : vector<{rank}xi64>"
+        op = (
+            f"linalg.conv_{name} {{strides = {steps.format(strides)}, "
+            f"dilations = {steps.format(dilations)}}} "
+            f"ins{operands(x, weight)} outs{operands(zeros)} -> TYPE"
+        )
+        y = self.tensor(op, array, "f32", zeros.dynamic)
+        return y if order == sorted(order) else self.transpose(y, *np.argsort(order).tolist())
+
+    def convolve(self, x):
+        return self.linear(x) if x.dynamic[1] else self.slide(x)
+
+    def convolve_image(self, x):
+        """The width becomes an image's columns and its channels, of which there may be few."""
+        if x.dynamic[1]:
+            return self.linear(x)
+        parts = self.random.choice([(2, x.shape[2] // 2), (8, x.shape[2] // 8)])
+        return self.merge(self.slide(self.split(x, 2, parts, parts)), 1)
 
     def rotate(self, x):
         """Swaps the halves of each row, as a rotary embedding does."""

@@ -9,7 +9,8 @@ import numpy as np
 from machines import get_buffer
 
 import tilegemm
-from tilegemm._views import ELEMENTS
+from tilegemm._program import Call
+from tilegemm._views import ELEMENTS, View
 
 F16, BF16, F32, F64 = map(np.dtype, (np.float16, ml_dtypes.bfloat16, np.float32, np.float64))
 E4M3, E5M2 = map(np.dtype, (ml_dtypes.float8_e4m3fn, ml_dtypes.float8_e5m2))
@@ -219,3 +220,8 @@ def write_tensor_product(a, b, layout, result_dtype, static):
           {"%rounded = arith.truncf %sums : !sums to !result" if rounded else ""}
           return {"%rounded" if rounded else "%sums"} : !result
         }}"""
+
+
+def measure_workspace(kernel, *arguments):
+    operands = [View.packed(x.dtype.name, x.shape) if hasattr(x, "shape") else x for x in arguments]
+    return Call(kernel._program, tilegemm.Simulator()._device, operands).workspace_bytes

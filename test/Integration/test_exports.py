@@ -16,14 +16,14 @@ import tilegemm
 EXAMPLE = Path(__file__).resolve().parents[2] / "examples/pretrained/run.py"
 
 
-@pytest.mark.parametrize("case", range(24))
+@pytest.mark.parametrize("case", range(40))
 def test_random_model_agrees_with_numpy(request, machine, case):
     model = Model(1000 * request.config.getoption("sweep_seed", 0) + case)
     kernel = tilegemm.compile(model.text)
     result = machine.call(kernel, *(argument.array for argument in model.arguments))
     np.testing.assert_array_equal(result, model.result.array, err_msg=model.text)
-    products = kernel.summary.splitlines()[0]
-    assert "plain" not in products
+    products, launches = kernel.summary.splitlines()[:2]
+    assert "plain" not in products + launches, kernel.summary
     assert model.element == "f32" or "ffma" not in products, kernel.summary
 
 

@@ -4,18 +4,12 @@ import random
 
 import numpy as np
 import pytest
+from harness import measure_workspace
 
 import tilegemm
-from tilegemm._program import Call
-from tilegemm._views import View
 
 STATE_BYTES = 1024
 X = np.arange(256, dtype=np.int32).reshape(16, 16)
-
-
-def measure(kernel, *arguments):
-    operands = [View.packed(x.dtype.name, x.shape) if hasattr(x, "shape") else x for x in arguments]
-    return Call(kernel._program, tilegemm.Simulator()._device, operands).workspace_bytes
 
 
 def test_loop_needs_two_states_however_long(machine):
@@ -32,7 +26,7 @@ def test_loop_needs_two_states_however_long(machine):
       return %r : !t
     }""")
     x, shift = X.astype(np.float32), np.roll(np.eye(16, dtype=np.float32), 1, 1)
-    assert measure(kernel, x, shift, 1000) <= 2 * STATE_BYTES
+    assert measure_workspace(kernel, x, shift, 1000) <= 2 * STATE_BYTES
     for steps in (0, 1, 5):
         expected = np.roll(x, steps, 1) * (-1) ** steps
         np.testing.assert_array_equal(machine.call(kernel, x, shift, steps), expected)
@@ -56,7 +50,7 @@ def test_sizes_that_are_computed_anew_share_places(machine):
       return %x7 : !t
     }}""")
     x = X.reshape(8, 32)
-    assert measure(kernel, x) <= 2 * STATE_BYTES
+    assert measure_workspace(kernel, x) <= 2 * STATE_BYTES
     np.testing.assert_array_equal(machine.call(kernel, x), x.T)
 
 
@@ -73,7 +67,7 @@ def test_smaller_arguments_never_need_more(machine):
       return %first, %second, %third : !t, !t, !t
     }""")
     y, z = X.ravel()[:64], X.ravel()
-    sizes = [measure(kernel, z[:count], y, z) for count in (0, 64, 192, 256)]
+    sizes = [measure_workspace(kernel, z[:count], y, z) for count in (0, 64, 192, 256)]
     assert sizes == sorted(sizes)
     for result, x in zip(machine.call(kernel, z[:192], y, z), (z[:192], y, z), strict=True):
         np.testing.assert_array_equal(result, 4 * x * x)
@@ -189,7 +183,7 @@ def test_buffers_survive_any_nest_of_loops_and_branches(machine, seed):
     kernel = tilegemm.compile(source)
     for steps in (0, 3, 4):
         np.testing.assert_array_equal(machine.call(kernel, X, steps), reference(X, steps))
-    assert measure(kernel, X, 40) <= program.count * STATE_BYTES
+    assert measure_workspace(kernel, X, 40) <= program.count * STATE_BYTES
 
 
 def test_loop_of_blocks_reuses_its_buffers(machine):
@@ -210,4 +204,4 @@ def test_loop_of_blocks_reuses_its_buffers(machine):
       return %old : !m
     }""")
     np.testing.assert_array_equal(machine.call(kernel, X, 7), 34 * X)
-    assert measure(kernel, X, 1000) == 3 * STATE_BYTES
+    assert measure_workspace(kernel, X, 1000) == 3 * STATE_BYTES

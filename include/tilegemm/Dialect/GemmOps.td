@@ -38,7 +38,8 @@ def TileGemm_GemmOp : TileGemm_Op<"gemm", [
     }
     ```
 
-    A factor may be an `unfold`, as a convolution's image is.
+    A factor may be an `unfold`, as a convolution's image is. On memrefs, so may
+    the epilogue's matrices.
 
     A factor (`a`, `b`, `b1` and so on) may have a prologue, which takes its
     stored element and those of its own inputs, and yields what is multiplied.
@@ -82,6 +83,16 @@ def TileGemm_GemmOp : TileGemm_Op<"gemm", [
       `"m"`) or the outputs (for `"k"`) have; inputs may have it. Rows past the
       last end are zeros. An end counts as no more than the size, and as no less
       than 0 and, for `"m"`, than those before it.
+
+    Two attributes let an epilogue on memrefs look beyond its element:
+
+    - `pairs = d`, a power of two: columns `d` apart are pairs, within groups of
+      `2d`, which must divide a static N. There is one `b`. In place of its sum,
+      the epilogue takes both sums of its pair, and an `i32` that is 0 for the
+      first column and 1 for the second. A rotary embedding is such an epilogue.
+    - `reduces = "m"` or `"n"`: the epilogue yields only results of `combine`,
+      which runs along that dimension. The outputs have a static size and
+      stride 0 there.
 
     On tensors it has a result for each of `outs`, whose elements it never
     reads, and `ins` and `outs` may also hold `i1` and `index`. Tensors have no
@@ -133,6 +144,8 @@ def TileGemm_GemmOp : TileGemm_Op<"gemm", [
     static constexpr ::llvm::StringLiteral kSparseAttrName = "sparse";
     static constexpr ::llvm::StringLiteral kRaggedAttrName = "ragged";
     static constexpr ::llvm::StringLiteral kPicksAttrName = "picks_rows";
+    static constexpr ::llvm::StringLiteral kPairsAttrName = "pairs";
+    static constexpr ::llvm::StringLiteral kReducesAttrName = "reduces";
     /// No atom of the tensor cores but those for bytes is deeper.
     static constexpr int64_t kLeastGroup = 16;
 
@@ -178,6 +191,10 @@ def TileGemm_GemmOp : TileGemm_Op<"gemm", [
     /// Empty if the sums have no scales.
     ::llvm::ArrayRef<int64_t> getScaleBlocks();
     ::tilegemm::Ragged getRagged();
+    /// 0 if the epilogue takes no pairs.
+    int64_t getPairDistance();
+    /// kRow for M, and kCol for N.
+    std::optional<int> getReducedDim();
     /// Whether `side_tiles=on` takes `operand` through the ring.
     bool isSideOperand(::mlir::OpOperand &operand);
 

@@ -53,7 +53,7 @@ def TileGemm_UnfoldOp : TileGemm_MemoryOp<"unfold", [Pure, ViewLikeOpInterface]>
     edge, where elements read as zero and are not written.
 
     A stride of 1 in the view's type holds only within a group's last loop, and
-    an `alignment` speaks of every loop. So the view is for a `gemm`'s factor,
+    an `alignment` speaks of every loop. So the view is for a `gemm`,
     and in a kernel for `load`, `store`, `async_copy` and `copy`, but not TMA.
     These are the 3 x 3 windows of an image with 8 channels:
 

@@ -122,6 +122,23 @@ def TileGemm_BroadcastOp : TileGemm_Op<"broadcast", [Pure]> {
   let hasVerifier = 1;
 }
 
+def TileGemm_PairOp : TileGemm_Op<"pair", [
+    Pure, AllTypesMatch<["source", "first", "second"]>]> {
+  let summary = "Gives each element both elements of its pair of columns";
+  let description = [{
+    Columns that are `distance` apart, a power of two, are pairs within groups of
+    twice that. One thread must hold both, so no data moves.
+
+    ```mlir
+    %first, %second = tilegemm.pair %sum distance 32 : !fragment
+    ```
+  }];
+  let arguments = (ins TileGemm_Fragment:$source, I32Attr:$distance);
+  let results = (outs TileGemm_Fragment:$first, TileGemm_Fragment:$second);
+  let assemblyFormat = "$source `distance` $distance attr-dict `:` qualified(type($source))";
+  let hasVerifier = 1;
+}
+
 def TileGemm_UnpackOp : TileGemm_Op<"unpack", [Pure]> {
   let summary = "Takes elements of 4 or 8 bits out of words";
   let description = [{

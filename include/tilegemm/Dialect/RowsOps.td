@@ -77,7 +77,8 @@ def TileGemm_CombineOp : TileGemm_Op<"combine", [
     NoMemoryEffect, SameOperandsAndResultType]> {
   let summary = "Combines a scalar over all of its row";
   let description = [{
-    It stands directly in the region of a `rows`. The order is the same in every
+    It stands directly in the region of a `rows`, or in the epilogue of a `gemm`
+    that `reduces`. The order is the same in every
     run, but is not that of the columns. An empty row gives the neutral element.
 
     ```mlir

@@ -38,9 +38,9 @@ struct ProductStrides {
   Problem describe(int factorAlignment, int resultAlignment) const;
 
   const InputType *type;
-  int groupSize, scaleDepth;
+  int groupSize, scaleDepth, pairDistance;
   Ragged ragged;
-  bool picksRows;
+  bool picksRows, reduces;
   /// The factors, the side operands, the epilogue's matrices, and the outputs.
   SmallVector<Matrix, 0> matrices;
 };

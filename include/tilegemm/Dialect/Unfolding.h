@@ -64,7 +64,8 @@ AffineExpr countPoints(AffineMap loopSizes, ArrayRef<int64_t> loops);
 /// `ShapedType::kDynamic` unless it is a constant.
 int64_t getStaticValue(AffineExpr expr);
 
-/// All that tells the unfolded factors of a gemm apart, or null if it has none.
+/// All that tells the unfolded operands of a gemm apart, or null if it has
+/// none.
 Attribute describeViews(GemmOp gemm);
 
 /// Answers each `memref.dim` of an `unfold` under `root`, and erases the views

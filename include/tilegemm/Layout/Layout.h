@@ -110,6 +110,10 @@ struct RegisterLayout {
   /// 16 bits, and covers whole runs of four words.
   std::optional<RegisterLayout> pack(int dim, int perWord) const;
 
+  /// Whether a thread that holds column c also holds c ^ `distance` of that
+  /// row.
+  bool holdsPairs(int distance) const;
+
   /// Says what is wrong unless the digits cover a rectangle exactly once.
   std::optional<std::string> findError() const;
 

@@ -70,6 +70,10 @@ struct Problem {
   Ragged ragged = Ragged::None;
   /// An array on the device says where each row of A comes from.
   bool picksRows = false;
+  /// The epilogue takes pairs of columns that are so far apart, unless it is 0.
+  int pairDistance = 0;
+  /// The epilogue combines its results along M or N.
+  bool reduces = false;
   Operand a;
   std::vector<Operand> b;
   std::vector<SideOperand> sides;
@@ -90,6 +94,9 @@ struct Problem {
   /// Each of its rows comes from a place of its own, so TMA cannot copy it.
   bool isGathered(int factor) const {
     return getOperand(factor).isUnfolded || (picksRows && factor == 0);
+  }
+  bool canDivideK() const {
+    return ragged == Ragged::None && !pairDistance && !reduces;
   }
   bool unfolds() const { return a.isUnfolded || b.front().isUnfolded; }
 };

@@ -14,6 +14,8 @@ Result<Config> parseRequest(std::string_view text, std::string_view arch);
 
 /// The time that a config is expected to take, in cycles.
 double estimateCycles(const Config &config, const Problem &problem);
+/// The same for a kernel that only moves so many bytes, between two others.
+double estimateHelperCycles(const Config &config, double bytes);
 /// What takes the most of that time, such as "device memory".
 const char *findLimit(const Config &config, const Problem &problem);
 

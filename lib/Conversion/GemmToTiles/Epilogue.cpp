@@ -69,7 +69,10 @@ MapOp mlir::tilegemm::buildMap(ImplicitLocOpBuilder &builder, Block &body,
                     ? copy->addArgument(element.getType(), element.getLoc())
                     : source);
   for (Operation &op : body)
-    builder.clone(op, mapping);
+    if (isa<CombineOp>(op))
+      mapping.map(op.getResult(0), mapping.lookup(op.getOperand(0)));
+    else
+      builder.clone(op, mapping);
   return map;
 }
 
@@ -101,6 +104,24 @@ Value mlir::tilegemm::buildSum(ImplicitLocOpBuilder &builder, Value lhs,
       return Int(builder, terms[0]) + terms[1];
     return arith::AddFOp::create(builder, terms[0], terms[1]);
   });
+}
+
+Value mlir::tilegemm::buildReduce(ImplicitLocOpBuilder &builder,
+                                  arith::AtomicRMWKind kind, Value fragment,
+                                  const RegisterLayout &layout) {
+  Type type = cast<FragmentType>(fragment.getType()).getElementType();
+  auto result = FragmentType::get(type, layout);
+  if (result == fragment.getType())
+    return fragment;
+  auto reduce = ReduceOp::create(builder, result, fragment);
+  OpBuilder::InsertionGuard guard(builder);
+  Location loc = builder.getLoc();
+  Block *body =
+      builder.createBlock(&reduce.getRegion(), {}, {type, type}, {loc, loc});
+  YieldOp::create(builder, arith::getReductionOp(kind, builder, loc,
+                                                 body->getArgument(0),
+                                                 body->getArgument(1)));
+  return reduce;
 }
 
 void mlir::tilegemm::buildWideStore(ImplicitLocOpBuilder &builder,

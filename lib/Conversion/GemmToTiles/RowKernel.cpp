@@ -13,8 +13,8 @@
 
 #include "RowKernel.h"
 
+#include "Epilogue.h"
 #include "SideInput.h"
-#include "TileGrid.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -55,7 +55,7 @@ private:
   /// Without a column, the map has an element for each row.
   SmallVector<Value> buildMap(std::optional<Int> column, ValueRange extras,
                               Results results);
-  void buildStage(ArrayRef<CombineOp> stage);
+  void buildStage(MutableArrayRef<CombineOp> stage);
   void buildOutputs(std::optional<Int> column);
 
   ImplicitLocOpBuilder &builder;
@@ -335,13 +335,7 @@ SmallVector<Value> RowKernel::buildMap(std::optional<Int> column,
 // The kernel
 //===----------------------------------------------------------------------===//
 
-static Value apply(ImplicitLocOpBuilder &builder, CombineOp combine, Value lhs,
-                   Value rhs) {
-  return arith::getReductionOp(combine.getKind(), builder, builder.getLoc(),
-                               lhs, rhs);
-}
-
-void RowKernel::buildStage(ArrayRef<CombineOp> stage) {
+void RowKernel::buildStage(MutableArrayRef<CombineOp> stage) {
   SmallVector<Value> neutrals, initial;
   for (CombineOp combine : stage) {
     neutrals.push_back(
@@ -366,30 +360,19 @@ void RowKernel::buildStage(ArrayRef<CombineOp> stage) {
                          ? point.extras[carried.size() + number]
                          : point.scalars.lookup(combine->getOperand(0));
         term = point.isInRow.select({builder, term}, neutrals[number]);
-        terms.push_back(carried.empty() ? term
-                                        : apply(builder, combine,
-                                                point.extras[number], term));
+        terms.push_back(carried.empty()
+                            ? term
+                            : arith::getReductionOp(
+                                  combine.getKind(), builder, builder.getLoc(),
+                                  point.extras[number], term));
       }
       return terms;
     });
   };
 
   for (auto [combine, terms] :
-       llvm::zip_equal(stage, forEachTile(initial, step))) {
-    Type type = combine->getResult(0).getType();
-    Value &result = perRow[combine->getResult(0)] = terms;
-    if (layout == ofRows)
-      continue;
-    auto reduce =
-        ReduceOp::create(builder, FragmentType::get(type, ofRows), terms);
-    result = reduce;
-    OpBuilder::InsertionGuard guard(builder);
-    Location loc = builder.getLoc();
-    Block *body =
-        builder.createBlock(&reduce.getRegion(), {}, {type, type}, {loc, loc});
-    YieldOp::create(builder, apply(builder, combine, body->getArgument(0),
-                                   body->getArgument(1)));
-  }
+       llvm::zip_equal(stage, forEachTile(initial, step)))
+    perRow[combine] = buildReduce(builder, combine.getKind(), terms, ofRows);
 }
 
 /// Those with an element for each column, or else the others.
@@ -416,7 +399,7 @@ void RowKernel::build() {
       perRow[op.getBody()->getArgument(op.getNumLoops() + input)] =
           load(input, Int::get(builder, 0));
   SmallVector<SmallVector<CombineOp>> stages = listStages(op);
-  for (ArrayRef<CombineOp> stage : stages)
+  for (MutableArrayRef<CombineOp> stage : stages)
     buildStage(stage);
 
   if (work.share == RowWork::Parts) {

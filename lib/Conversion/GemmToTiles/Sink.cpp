@@ -19,6 +19,8 @@ Sink::Sink(ImplicitLocOpBuilder &builder, GemmOp gemm, const ProductPlan &plan,
     partials = arguments.drop_front(numInputs + outputs.size());
   }
 
+  if (gemm.getReducedDim())
+    return;
   Scope scope = plan.warpsPerPiece == 1 ? Scope::Warp : Scope::Warpgroup;
   for (auto [output, tile, count] : plan.staging) {
     auto type =
@@ -42,6 +44,8 @@ void Sink::loadInputsUpTo(size_t numPieces, const Work &work) {
 void Sink::prepare(const Work &work, Value zeroSums) {
   // So many pieces hide the latency of a load.
   constexpr int mostAhead = 2;
+  if (gemm.getReducedDim())
+    return;
   zeros = zeroSums;
   loaded.clear();
   int spare =
@@ -62,9 +66,13 @@ void Sink::prepare(const Work &work, Value zeroSums) {
         needed;
 }
 
-void Sink::take(const Work &work, ValueRange sums, Value ring) {
+void Sink::take(const Work &work, ValueRange parts, Value ring) {
   OpBuilder::InsertionGuard guard(builder);
-  sums = completeSums(sums, work, ring);
+  SmallVector<Value> sums = completeSums(parts, work, ring);
+  if (gemm.getPairDistance())
+    sums = pair(sums.front());
+  if (gemm.getReducedDim())
+    return reduce(work, sums);
   auto matrices = llvm::map_to_vector(
       outputs, [&](Value output) { return clipToGroup(output, work); });
   for (auto [index, place] : llvm::enumerate(plan.pieces)) {
@@ -76,6 +84,49 @@ void Sink::take(const Work &work, ValueRange sums, Value ring) {
     for (auto [output, piece] : llvm::enumerate(pieces))
       store(zeroOutsideGroups(piece, work), output, matrices[output],
             getOwnIndices(matrices[output], indices));
+  }
+}
+
+/// What an epilogue of pairs takes in place of a sum.
+SmallVector<Value> Sink::pair(Value sum) {
+  SmallVector<Value> values =
+      PairOp::create(builder, sum, gemm.getPairDistance())->getResults();
+  auto type = FragmentType::get(builder.getI32Type(), plan.accumulator);
+  Value columns = PositionOp::create(builder, type, /*row=*/false);
+  values.push_back(buildMap(builder, type, columns, [&](ValueRange column) {
+    return Value(Int(builder, column[0]) / gemm.getPairDistance() & 1);
+  }));
+  return values;
+}
+
+/// Nothing but the partials is stored, so there is no need for pieces.
+void Sink::reduce(const Work &work, ValueRange sums) {
+  const RegisterLayout &layout = plan.accumulator;
+  int dim = plan.getDim(*gemm.getReducedDim());
+  RegisterLayout ofWarps = layout.reduce(dim, /*keepsWarps=*/true);
+  ValueRange terms = epilogue->apply(
+      sums, epilogue->loadInputs(layout, work.origin.getIndices()));
+  Int size =
+      getSizes(builder, outputs.front(), builder.getI32Type()).end()[dim - 2];
+  Value places = PositionOp::create(
+      builder, FragmentType::get(builder.getI32Type(), layout), dim == kRow);
+  TileOrigin part = work.origin;
+  part[dim] = part[dim] / layout.getShape()[dim] * ofWarps.getShape()[dim];
+
+  for (auto [term, yielded, partial] : llvm::zip_equal(
+           terms, gemm.getEpilogue().front().back().getOperands(), partials)) {
+    auto combine = yielded.getDefiningOp<CombineOp>();
+    Value masked =
+        buildMap(builder, cast<FragmentType>(term.getType()), {term, places},
+                 [&](ValueRange each) {
+                   Value neutral = arith::ConstantOp::create(
+                       builder, combine.getNeutralElement());
+                   return Value((work.origin[dim] + each[1] < size)
+                                    .select({builder, each[0]}, neutral));
+                 });
+    StoreOp::create(builder,
+                    buildReduce(builder, combine.getKind(), masked, ofWarps),
+                    partial, part.getIndices(), /*alignment=*/1);
   }
 }
 
@@ -121,13 +172,13 @@ ValueRange Sink::completeSums(ValueRange sums, const Work &work, Value ring) {
 
 std::pair<SmallVector<Value>, SmallVector<Value>>
 Sink::slice(ValueRange sums, const TileOrigin &origin, Piece place) {
-  auto type = FragmentType::get(
-      cast<FragmentType>(sums.front().getType()).getElementType(),
-      plan.getLayout(place));
   Type i32 = builder.getI32Type();
   SmallVector<Value> pieces;
   SliceOp last;
   for (Value sum : sums) {
+    auto type =
+        FragmentType::get(cast<FragmentType>(sum.getType()).getElementType(),
+                          plan.getLayout(place));
     last = SliceOp::create(builder, type, i32, i32, sum,
                            ArrayRef<int>(place.offset));
     pieces.push_back(last.getPiece());

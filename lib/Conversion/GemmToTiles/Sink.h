@@ -11,7 +11,7 @@ namespace mlir::tilegemm {
 
 /// Takes the sums of a piece of work through the epilogue to the results. A
 /// part of a sum goes to the partials instead, or to another block of the
-/// cluster.
+/// cluster. So does each warp's part of what the epilogue reduces.
 class Sink {
 public:
   /// Allocates the staging buffers. `arguments` are the kernel's that the K
@@ -23,7 +23,7 @@ public:
   /// the type of a sum.
   void prepare(const Work &work, Value zeros);
   /// After the K loop. A cluster's parts travel through `ring`.
-  void take(const Work &work, ValueRange sums, Value ring);
+  void take(const Work &work, ValueRange parts, Value ring);
 
 private:
   void loadInputsUpTo(size_t numPieces, const Work &work);
@@ -32,6 +32,8 @@ private:
   slice(ValueRange sums, const TileOrigin &origin, Piece place);
   /// Moves the builder to where the block holds the tile's whole sums.
   ValueRange completeSums(ValueRange sums, const Work &work, Value ring);
+  SmallVector<Value> pair(Value sum);
+  void reduce(const Work &work, ValueRange sums);
   Value clipToGroup(Value matrix, const Work &work);
   Value zeroOutsideGroups(Value piece, const Work &work);
   void store(Value piece, unsigned output, Value matrix, ValueRange indices);

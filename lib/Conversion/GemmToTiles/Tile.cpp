@@ -8,6 +8,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/IR/TypeUtilities.h"
 #include "tilegemm/Dialect/Scratch.h"
 #include "tilegemm/Dialect/Unfolding.h"
 #include "tilegemm/Dialect/Utils.h"
@@ -88,6 +89,10 @@ private:
   void listGroups(const Groups &groups, Int numRows);
   ProductPlan planKernel(Problem problem, SmallVector<unsigned> sideTiles);
   SmallVector<Value> allocatePartials(const TileScheduler &scheduler);
+  SmallVector<Value> allocateReducedParts(const ProductPlan &plan,
+                                          SmallVector<Int> &sizes);
+  void combineParts(const ProductPlan &plan, ValueRange partials,
+                    ArrayRef<Int> sizes);
   Value allocate(Type elementType, ArrayRef<Int> sizes, int contiguousDim);
   void launch(SymbolRefAttr kernel, Int blocks, ValueRange arguments,
               bool persistent = false);
@@ -340,6 +345,62 @@ HostBuilder::allocatePartials(const TileScheduler &scheduler) {
   return partials;
 }
 
+/// Each warp along the reduced dimension has a part. `sizes` are the result's,
+/// and become those of the parts.
+SmallVector<Value> HostBuilder::allocateReducedParts(const ProductPlan &plan,
+                                                     SmallVector<Int> &sizes) {
+  int dim = plan.getDim(*gemm.getReducedDim());
+  Int &size = sizes.end()[dim - 2];
+  size = size.ceilDiv(config.tile[dim]) * config.warps[dim];
+  return llvm::map_to_vector(gemm.getOutputs(), [&](Value output) {
+    return allocate(getElementTypeOrSelf(output), sizes, 1 - dim);
+  });
+}
+
+/// A `rows` op does that, and gets its kernels with the others.
+void HostBuilder::combineParts(const ProductPlan &plan, ValueRange partials,
+                               ArrayRef<Int> sizes) {
+  auto order = llvm::to_vector(llvm::seq<unsigned>(sizes.size()));
+  if (plan.getDim(*gemm.getReducedDim()) == kRow)
+    std::swap(order.back(), order.end()[-2]);
+  SmallVector<Value> symbols;
+  SmallVector<AffineExpr> counts, indices;
+  for (unsigned dim : order) {
+    std::optional<int64_t> size = getConstantIntValue(Value(sizes[dim]));
+    counts.push_back(size ? builder.getAffineConstantExpr(*size)
+                          : builder.getAffineSymbolExpr(symbols.size()));
+    if (!size)
+      symbols.push_back(sizes[dim]);
+    indices.push_back(builder.getAffineDimExpr(dim));
+  }
+  auto ofParts =
+      AffineMap::get(order.size(), symbols.size(), indices, gemm.getContext());
+  SmallVector<AffineMap> maps(partials.size(), ofParts);
+  maps.append(partials.size(),
+              ofParts.replace(builder.getAffineDimExpr(order.size() - 1),
+                              builder.getAffineConstantExpr(0), order.size(),
+                              symbols.size()));
+  auto rows = RowsOp::create(
+      builder, TypeRange(), partials, gemm.getOutputs(), symbols,
+      AffineMap::get(0, symbols.size(), counts, gemm.getContext()),
+      builder.getAffineMapArrayAttr(maps), /*columns=*/1,
+      ConfigAttr::get(gemm.getContext(), getHelperConfig(config)));
+
+  OpBuilder::InsertionGuard guard(builder);
+  Block *body = builder.createBlock(&rows.getRegion());
+  while (body->getNumArguments() < order.size())
+    body->addArgument(builder.getIndexType(), builder.getLoc());
+  YieldOp::create(
+      builder,
+      llvm::map_to_vector(
+          gemm.getEpilogue().front().back().getOperands(),
+          [&](Value yielded) -> Value {
+            return CombineOp::create(
+                builder, yielded.getDefiningOp<CombineOp>().getKind(),
+                body->addArgument(yielded.getType(), builder.getLoc()));
+          }));
+}
+
 void HostBuilder::build() {
   Type index = builder.getIndexType();
   SmallVector<Int> counts = getSizes(builder, gemm.getA(), index);
@@ -381,6 +442,9 @@ void HostBuilder::build() {
   SmallVector<Value> partials, arguments = gemm.getOperands();
   if (config.splitsInMemory() || config.streamK > 1)
     partials = allocatePartials(scheduler);
+  SmallVector<Int> ofParts = sizes;
+  if (problem.reduces)
+    partials = allocateReducedParts(plan, ofParts);
   if (config.splitsInMemory())
     arguments.truncate(gemm.getLoopOperands().size());
   arguments.append(partials);
@@ -397,15 +461,18 @@ void HostBuilder::build() {
   launch(product, scheduler.getTotal() * config.getClusterSize(), arguments,
          config.persistent);
 
-  if (!partials.empty()) {
-    SymbolRefAttr reduce =
-        table.get(gemm, "reduce", types, [&](gpu::GPUModuleOp module) {
-          buildReduceKernel(module, gemm, types);
-        });
+  if (problem.reduces) {
+    combineParts(plan, partials, ofParts);
+  } else if (!partials.empty()) {
     arguments = partials;
     llvm::append_range(arguments, gemm.getOperands().drop_front(
                                       gemm.getLoopOperands().size()));
     arguments.push_back(depth);
+    SymbolRefAttr reduce =
+        table.get(gemm, "reduce", types, [&](gpu::GPUModuleOp module) {
+          buildReduceKernel(module, gemm, types);
+          moveViewsIntoKernel(module, arguments);
+        });
     launch(reduce, countReduceBlocks(gemm, scheduler, sizes), arguments);
   }
   for (Value buffer : scratch)

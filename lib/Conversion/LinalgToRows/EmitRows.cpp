@@ -20,7 +20,12 @@ static Value createEmpty(OpBuilder &builder, SizeBuilder &values, Value array,
 }
 
 void RowFusion::emit(RewriterBase &rewriter) {
-  Location loc = root.getLoc();
+  // Errors point to the root. The summary asks which other ops are here.
+  SmallVector<Attribute> origins = {LocationAttr(root.getLoc())};
+  for (Operation *member : members)
+    origins.push_back(LocationAttr(member->getLoc()));
+  Location loc =
+      builder.getFusedLoc(root.getLoc(), builder.getArrayAttr(origins));
   builder.setLoc(loc);
   YieldOp::create(builder,
                   llvm::map_to_vector(outputs, [](const Element &output) {

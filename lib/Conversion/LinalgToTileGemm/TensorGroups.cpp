@@ -136,11 +136,12 @@ static bool goesOnlyToRows(Value value, const DenseSet<Operation *> &members) {
   return llvm::all_of(value.getUsers(), [&](Operation *user) {
     if (members.contains(user) || getQueriedDim(user))
       return true;
-    if (isReshape(user))
+    if (isReshape(user) || isa<tensor::ExtractSliceOp>(user))
       return goesOnlyToRows(user->getResult(0), members);
     return resemblesElementwise(user)
                ? !isLeftToUsers(user)
-               : isa<linalg::LinalgOp, linalg::SoftmaxOp>(user) &&
+               : isa<linalg::LinalgOp, linalg::SoftmaxOp, tensor::ConcatOp>(
+                     user) &&
                      !resemblesContraction(user);
   });
 }
@@ -159,7 +160,11 @@ static size_t trimMembers(ArrayRef<Operation *> members,
           return goesOnlyToRows(result, all);
         }))
       break;
-    if (bytes[count - 1] < bytes[best])
+    // A transposition may cut the gemm into batches, and costs those nothing.
+    Result<LoopNest> nest = matchElementwise(last);
+    bool isView =
+        isReshape(last) || (!nest.failed() && getCopiedOperand(*nest));
+    if (bytes[count - 1] < bytes[best] + (isView && best == count))
       best = count - 1;
   }
   return best;
@@ -219,7 +224,7 @@ Result<Group> TensorGrouper::grow(const Seed &seed) {
       bytes.back() += getStorageBytes(getElementTypeOrSelf(output));
     if (Status status = checkOutputs(outputs); status.failed()) {
       refusals[op] = status.message();
-      bytes.back() = INT64_MAX;
+      bytes.back() = INT32_MAX;
     } else {
       numGood = trial->members.size();
     }

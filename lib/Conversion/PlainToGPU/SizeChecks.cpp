@@ -146,15 +146,23 @@ static void checkGemm(ImplicitLocOpBuilder &builder, GemmOp gemm) {
       check(size, elements);
   });
 
+  // An unfolded view's strides do not say how far it reaches.
+  auto getFolded = [](Value memref) -> Value {
+    auto unfold = memref.getDefiningOp<UnfoldOp>();
+    return unfold ? unfold.getSource() : memref;
+  };
   for (OpOperand &output : gemm.getOutputsMutable())
     for (auto [number, other] : llvm::enumerate(
              gemm->getOperands().take_front(output.getOperandNumber()))) {
       bool mayCoincide =
           gemm.getOperandRole(number).kind == OperandRole::EpilogueInput;
-      if (isa<MemRefType>(other.getType()) &&
-          !getAlias(output.get(), other).isNo() &&
-          !(mayCoincide && other == output.get()))
-        assertApart(builder, gemm, output.get(), other, mayCoincide);
+      if (!isa<MemRefType>(other.getType()) ||
+          (mayCoincide && other == output.get()))
+        continue;
+      Value written = getFolded(output.get()), read = getFolded(other);
+      if (!getAlias(written, read).isNo())
+        assertApart(builder, gemm, written, read,
+                    mayCoincide && written == output.get() && read == other);
     }
 }
 

@@ -118,6 +118,24 @@ static Lowered lowerBroadcast(ThreadBuilder &builder, BroadcastOp op,
   return {builder.pack(repeated)};
 }
 
+static Lowered lowerPair(ThreadBuilder &builder, PairOp op,
+                         Operands<PairOp> operands) {
+  FragmentType type = op.getSource().getType();
+  RegisterLayout layout = type.getLayout();
+  SmallVector<Value> elements = builder.unpack(operands.getSource(), type);
+  Lowered results;
+  for (int side : {0, int(op.getDistance())}) {
+    SmallVector<Value> chosen;
+    for (int reg : llvm::seq(layout.getNumRegisters())) {
+      Coord coord = evaluate(layout.reg, reg);
+      coord[kCol] = (coord[kCol] & ~op.getDistance()) | side;
+      chosen.push_back(elements[*layout.findRegister(coord)]);
+    }
+    results.push_back(builder.pack(chosen));
+  }
+  return results;
+}
+
 /// A word of the result is a word of the source, shifted.
 static Lowered lowerUnpack(ThreadBuilder &builder, UnpackOp op,
                            Operands<UnpackOp> operands) {
@@ -181,6 +199,7 @@ void mlir::tilegemm::addFragmentLowerings(Lowerings &lowerings) {
   lowerings.add(lowerMap);
   lowerings.add(lowerReduce);
   lowerings.add(lowerBroadcast);
+  lowerings.add(lowerPair);
   lowerings.add(lowerUnpack);
   lowerings.add(lowerInsert);
   lowerings.add(lowerSlice);

@@ -23,4 +23,20 @@ def ConvertLinalgToRowsPass : Pass<"tg-convert-linalg-to-rows", "::mlir::ModuleO
     "::mlir::tilegemm::TileGemmDialect"];
 }
 
+def ExtendEpiloguesPass : Pass<"tg-extend-epilogues", "::mlir::ModuleOp"> {
+  let summary = "Move a rows op into the epilogue of the gemm that it reads";
+  let description = [{
+    It takes a `rows` on memrefs of static sizes that is the only reader of a
+    gemm's one result. If that reads pairs of columns, or reduces along M or N,
+    the gemm gets `pairs` or `reduces`, and the result is never stored. That is
+    done only if the cost model has a config for it, and expects it to be faster.
+  }];
+  let options = [
+    Option<"arch", "arch", "std::string", "", "As for tg-select-config">,
+    Option<"config", "config", "std::string", "", "As for tg-select-config">
+  ];
+  let dependentDialects = ["::mlir::arith::ArithDialect",
+    "::mlir::memref::MemRefDialect"];
+}
+
 #endif // TILEGEMM_CONVERSION_LINALGTOROWS_PASSES_TD

@@ -1,0 +1,351 @@
+//===- Extension.cpp - A rows op as the end of an epilogue ----------------===//
+
+#include "Extension.h"
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/TypeUtilities.h"
+#include "tilegemm/Conversion/LinalgToTileGemm/Match.h"
+#include "tilegemm/Conversion/LinalgToTileGemm/Overlap.h"
+#include "tilegemm/Dialect/KernelModules.h"
+#include "tilegemm/Dialect/Scratch.h"
+#include "tilegemm/Dialect/Unfolding.h"
+#include "tilegemm/Dialect/Utils.h"
+
+using namespace mlir;
+using namespace mlir::tilegemm;
+
+static MemRefType getMemRefType(Value memref) {
+  return cast<MemRefType>(memref.getType());
+}
+
+static int64_t getStride(ArrayRef<Unfolding::Loop> nest) {
+  return nest.empty() ? 0 : getStaticValue(nest.front().stride);
+}
+
+//===----------------------------------------------------------------------===//
+// Matching
+//===----------------------------------------------------------------------===//
+
+/// Every read must have the same strides, but may leave out a loop of two
+/// steps, and stay at either.
+bool Extension::findStrides(Value buffer) {
+  sizes = rows.getLoopSizes().getConstantResults();
+  strides.assign(sizes.size(), 0);
+  Windows windows{{}, rows.getLoopSizes()};
+  for (int64_t loop : llvm::seq(sizes.size()))
+    windows.groups.push_back({loop});
+  SmallVector<std::tuple<unsigned, SmallVector<int64_t>, int64_t>, 0> reads;
+  int64_t start = getMemRefType(gemm.getOutputs().front())
+                      .getStridesAndOffset()
+                      .second,
+          distance = 0;
+  for (auto [number, input] : llvm::enumerate(rows.getInputs())) {
+    if (getUnderlyingBuffer(input) != buffer)
+      continue;
+    windows.indexingMap = rows.getIndexingMap(number);
+    Unfolding read(getMemRefType(input), windows);
+    auto &[_, own, offset] =
+        reads.emplace_back(number, llvm::map_to_vector(read.loops, getStride),
+                           getStaticValue(read.offset) - start);
+    distance = std::max(distance, offset);
+    for (auto [known, stride] : llvm::zip_equal(strides, own))
+      known = std::max(known, stride);
+  }
+
+  for (auto &[number, own, offset] : reads) {
+    sides[number] = Side::Own;
+    for (auto [loop, stride] : llvm::enumerate(own))
+      if (stride == 0 && sizes[loop] != 1) {
+        if (sizes[loop] != 2 || pairLoop.value_or(loop) != loop)
+          return false;
+        pairLoop = loop;
+        stride = distance;
+        strides[loop] = strides[loop] ? strides[loop] : distance;
+        sides[number] =
+            std::exchange(offset, offset % std::max<int64_t>(distance, 1))
+                ? Side::Second
+                : Side::First;
+      }
+    if (own != strides || offset != 0)
+      return false;
+  }
+  return true;
+}
+
+/// The loops of each dimension must count through it.
+bool Extension::findGroups() {
+  MemRefType result = getMemRefType(gemm.getOutputs().front());
+  size_t numLeft = sizes.size() - llvm::count(sizes, 1);
+  for (auto [size, stride] :
+       llvm::zip_equal(result.getShape(), result.getStridesAndOffset().first)) {
+    auto &group = groups.emplace_back();
+    for (int64_t count = 1; count != size; --numLeft) {
+      size_t loop = llvm::find(strides, stride * count) - strides.begin();
+      if (loop == strides.size() || sizes[loop] < 2 || count > size)
+        return false;
+      group.insert(group.begin(), loop);
+      count *= sizes[loop];
+    }
+  }
+  return numLeft == 0;
+}
+
+/// The columns must be just M or N, and nothing may need a total but the rows'
+/// own results.
+bool Extension::findReducedDim() {
+  for (int dim : {kRow, kCol})
+    if (ArrayRef<int64_t> group = groups.end()[dim - 2];
+        group.size() == rows.getColumns() &&
+        llvm::all_of(
+            group, [&](int64_t loop) { return loop >= rows.getNumRowLoops(); }))
+      reducedDim = dim;
+  DenseSet<Value> afterTotals;
+  for (Operation &op : *rows.getBody()) {
+    bool isAfter = llvm::any_of(op.getOperands(), [&](Value operand) {
+      return afterTotals.contains(operand);
+    });
+    // Sums of 64 bits would not fit beside the gemm's own.
+    if (isa<CombineOp>(op) &&
+        (isAfter || op.getResult(0).getType().getIntOrFloatBitWidth() > 32))
+      return false;
+    if (isAfter || isa<CombineOp>(op))
+      afterTotals.insert_range(op.getResults());
+  }
+  return reducedDim && !pairLoop && !afterTotals.empty() &&
+         llvm::all_of(
+             llvm::seq(rows.getInputs().size(), rows.getArrays().size()),
+             [&](unsigned output) { return rows.isPerRow(output); });
+}
+
+std::optional<Extension> Extension::match(GemmOp gemm, RowsOp rows,
+                                          Value buffer) {
+  Extension extension(gemm, rows);
+  if (rows.getNumLoops() < 2 || !extension.findStrides(buffer) ||
+      !extension.findGroups())
+    return std::nullopt;
+  // An epilogue has no indices, and takes no scalar but by its operands.
+  for (auto [loop, index] : llvm::enumerate(
+           rows.getBody()->getArguments().take_front(rows.getNumLoops())))
+    if (!index.use_empty() && extension.pairLoop != loop)
+      return std::nullopt;
+  for (Operation &op : rows.getBody()->without_terminator())
+    if (!isScalarArithmetic(&op) && !isa<CombineOp>(op))
+      return std::nullopt;
+  for (Value used : getUsedValues(rows))
+    if (!isa<MemRefType>(used.getType()) &&
+        !used.getDefiningOp<arith::ConstantOp>() &&
+        !isTileElement(used.getType()))
+      return std::nullopt;
+
+  bool fits = rows.getColumns() ? extension.findReducedDim()
+              : extension.pairLoop
+                  ? gemm.getB().size() == 1 &&
+                        llvm::is_contained(extension.groups.back(),
+                                           *extension.pairLoop) &&
+                        llvm::isPowerOf2_64(extension.getDistance())
+                  : false;
+  return fits ? std::optional(std::move(extension)) : std::nullopt;
+}
+
+//===----------------------------------------------------------------------===//
+// Building
+//===----------------------------------------------------------------------===//
+
+/// A strided memref where that will do, since TMA can take it.
+static Value unfold(ImplicitLocOpBuilder &builder, Value source,
+                    const Windows &windows) {
+  Unfolding view(getMemRefType(source), windows);
+  if (llvm::any_of(view.loops, [](ArrayRef<Unfolding::Loop> nest) {
+        return nest.size() > 1;
+      }))
+    return UnfoldOp::create(builder, source, ValueRange(), windows);
+  auto getMixed = [&](ArrayRef<int64_t> numbers) {
+    return getAsIndexOpFoldResult(builder.getContext(), numbers);
+  };
+  return memref::ReinterpretCastOp::create(
+      builder, source, builder.getIndexAttr(getStaticValue(view.offset)),
+      getMixed(view.type.getShape()),
+      getMixed(llvm::map_to_vector(view.loops, getStride)));
+}
+
+Value Extension::view(ImplicitLocOpBuilder &builder, unsigned array) {
+  return unfold(builder, rows.getArrays()[array],
+                {rows.getIndexingMap(array), rows.getLoopSizes(), groups});
+}
+
+/// An input of the old epilogue, as one column of each pair sees it.
+Value Extension::viewSide(ImplicitLocOpBuilder &builder, Value input,
+                          Side side) {
+  if (side == Side::Own || !isa<MemRefType>(input.getType()))
+    return input;
+  int64_t distance = getDistance();
+  SmallVector<int64_t> counts(getMemRefType(input).getShape());
+  int64_t n = counts.size() - 1;
+  counts.back() /= 2 * distance;
+  counts.append({2, distance});
+  Windows windows;
+  SmallVector<AffineExpr> indices;
+  for (int64_t dim : llvm::seq(n + 1)) {
+    windows.groups.push_back({dim});
+    indices.push_back(builder.getAffineDimExpr(dim));
+  }
+  windows.groups.back().append({n + 1, n + 2});
+  indices.back() = indices.back() * (2 * distance) +
+                   builder.getAffineDimExpr(n + 2) +
+                   (side == Side::Second ? distance : 0);
+  windows.indexingMap =
+      AffineMap::get(counts.size(), 0, indices, builder.getContext());
+  windows.loopSizes =
+      AffineMap::get(0, 0, getAffineConstantExprs(counts, builder.getContext()),
+                     builder.getContext());
+  return unfold(builder, input, windows);
+}
+
+Value Extension::addInput(Value input) {
+  inputs.push_back(input);
+  return epilogue->addArgument(getElementTypeOrSelf(input), input.getLoc());
+}
+
+Value Extension::buildOldEpilogue(ImplicitLocOpBuilder &builder,
+                                  ValueRange sums, Side side) {
+  Block &old = gemm.getEpilogue().front();
+  SmallVector<Value> arguments = sums;
+  for (Value input : gemm.getEpilogueInputs())
+    arguments.push_back(addInput(viewSide(builder, input, side)));
+  IRMapping scalars;
+  scalars.map(old.getArguments(), arguments);
+  for (Operation &op : old.without_terminator())
+    epilogue->push_back(op.clone(scalars));
+  return scalars.lookup(old.back().getOperand(0));
+}
+
+/// Gives the new epilogue a value for all that the rows op's region takes.
+void Extension::mapArguments(ImplicitLocOpBuilder &builder, OpBuilder &inside,
+                             IRMapping &scalars) {
+  Location loc = builder.getLoc();
+  SmallVector<Value> sums;
+  while (sums.size() < (pairLoop ? 2 : gemm.getB().size()))
+    sums.push_back(epilogue->addArgument(gemm.getSumType(), loc));
+  llvm::SmallDenseMap<Side, Value> results;
+  if (pairLoop) {
+    Value side = epilogue->addArgument(builder.getI32Type(), loc);
+    results[Side::First] = buildOldEpilogue(builder, sums[0], Side::First);
+    results[Side::Second] = buildOldEpilogue(builder, sums[1], Side::Second);
+    results[Side::Own] = arith::SelectOp::create(
+        inside, loc,
+        arith::TruncIOp::create(inside, loc, inside.getI1Type(), side),
+        results[Side::Second], results[Side::First]);
+    scalars.map(rows.getBody()->getArgument(*pairLoop),
+                Value(arith::IndexCastOp::create(inside, loc,
+                                                 inside.getIndexType(), side)));
+  } else {
+    results[Side::Own] = buildOldEpilogue(builder, sums, Side::Own);
+  }
+
+  for (auto [number, element] : llvm::enumerate(
+           rows.getBody()->getArguments().drop_front(rows.getNumLoops())))
+    scalars.map(element, sides.contains(number)
+                             ? results[sides[number]]
+                             : addInput(view(builder, number)));
+  for (Value used : getUsedValues(rows))
+    if (auto constant = used.getDefiningOp<arith::ConstantOp>())
+      inside.clone(*constant, scalars);
+    else if (!isa<MemRefType>(used.getType()))
+      scalars.map(used, addInput(used));
+}
+
+/// They are laid out as the rows are. Gives them as the gemm's output.
+Value Extension::allocateTotals(ImplicitLocOpBuilder &builder, Type type) {
+  totals.push_back(allocateScratch(
+      builder, builder.getLoc(),
+      getAsIndexOpFoldResult(builder.getContext(),
+                             ArrayRef(sizes).take_front(rows.getNumRowLoops())),
+      type));
+  return unfold(builder, totals.back(),
+                {builder.getMultiDimIdentityMap(sizes.size())
+                     .getMajorSubMap(rows.getNumRowLoops()),
+                 rows.getLoopSizes(), groups});
+}
+
+/// A copy of the rows op that reads the totals, and whose rows have one point.
+void Extension::buildRest(ImplicitLocOpBuilder &builder,
+                          ArrayRef<CombineOp> combines) {
+  IRMapping copies;
+  auto rest = cast<RowsOp>(builder.clone(*rows, copies));
+  Block *body = rest.getBody();
+  auto maps =
+      llvm::to_vector(rest.getIndexingMaps().getAsValueRange<AffineMapAttr>());
+  for (auto [combine, total] : llvm::zip_equal(combines, totals)) {
+    maps.insert(maps.begin() + rest.getInputs().size(),
+                builder.getMultiDimIdentityMap(sizes.size())
+                    .getMajorSubMap(rows.getNumRowLoops()));
+    rest.getInputsMutable().append(total);
+    copies.lookup(combine->getResult(0))
+        .replaceAllUsesWith(
+            body->addArgument(getElementTypeOrSelf(total), builder.getLoc()));
+  }
+  eraseDeadOps(rest);
+  for (unsigned input : llvm::reverse(llvm::seq(rest.getInputs().size())))
+    if (body->getArgument(sizes.size() + input).use_empty()) {
+      body->eraseArgument(sizes.size() + input);
+      rest.getInputsMutable().erase(input);
+      maps.erase(maps.begin() + input);
+    }
+  SmallVector<int64_t> counts(
+      ArrayRef(sizes).take_front(rows.getNumRowLoops()));
+  counts.resize(sizes.size(), 1);
+  rest.setLoopSizes(
+      AffineMap::get(0, 0, getAffineConstantExprs(counts, builder.getContext()),
+                     builder.getContext()));
+  rest.setIndexingMapsAttr(builder.getAffineMapArrayAttr(maps));
+  rest.removeColumnsAttr();
+  for (Value total : totals)
+    freeScratch(builder, total);
+}
+
+GemmOp Extension::build(ImplicitLocOpBuilder &builder) {
+  epilogue = std::make_unique<Block>();
+  OpBuilder inside(builder.getContext());
+  inside.setInsertionPointToEnd(epilogue.get());
+  IRMapping scalars;
+  mapArguments(builder, inside, scalars);
+  for (Operation &op : rows.getBody()->without_terminator())
+    inside.clone(op, scalars);
+
+  SmallVector<Value> outputs, yielded = rows.getBody()->back().getOperands();
+  auto combines = llvm::to_vector(rows.getBody()->getOps<CombineOp>());
+  if (reduces())
+    yielded.assign(combines.begin(), combines.end());
+  for (auto [number, value] : llvm::enumerate(yielded)) {
+    outputs.push_back(reduces()
+                          ? allocateTotals(builder, value.getType())
+                          : view(builder, rows.getInputs().size() + number));
+    value = scalars.lookup(value);
+  }
+  YieldOp::create(inside, builder.getLoc(), yielded);
+
+  auto extended = cast<GemmOp>(builder.clone(*gemm));
+  extended.getEpilogue().getBlocks().clear();
+  extended.getEpilogue().push_back(epilogue.release());
+  eraseDeadOps(extended);
+  Block &body = extended.getEpilogue().front();
+  size_t numSums = body.getNumArguments() - inputs.size();
+  for (unsigned input : llvm::reverse(llvm::seq(inputs.size())))
+    if (body.getArgument(numSums + input).use_empty()) {
+      body.eraseArgument(numSums + input);
+      inputs.erase(inputs.begin() + input);
+    }
+  ValueRange ofLoop = gemm.getInputs().take_front(gemm.countLoopInputs());
+  inputs.insert(inputs.begin(), ofLoop.begin(), ofLoop.end());
+  extended.getInputsMutable().assign(inputs);
+  extended.getOutputsMutable().assign(outputs);
+  if (reduces()) {
+    extended->setAttr(GemmOp::kReducesAttrName,
+                      builder.getStringAttr(reducedDim == kRow ? "m" : "n"));
+    buildRest(builder, combines);
+  } else {
+    extended->setAttr(GemmOp::kPairsAttrName,
+                      builder.getI64IntegerAttr(getDistance()));
+  }
+  return extended;
+}
