@@ -75,6 +75,10 @@ def test_any_pointwise_ops_and_several_results(device, dtype):
     check(chain, draw(device, (24, 32), (32, 40), (40,), (24, 1), (24, 40), dtype=dtype), (1, 0))
 
 
+def test_scaled_bias_needs_no_kernel(device):
+    check(lambda x, w, row: (x @ w + row * 0.5,), draw(device, (24, 32), (32, 40), (40,)), (1, 0))
+
+
 def test_batches_and_masks(device):
     def scores(q, k, mask):
         return (torch.where(mask, q @ k.mT * 0.5, -3.0),)

@@ -418,6 +418,12 @@ LogicalResult RowFusion::addOutput(Value array) {
   if (whole == computed[array].end() || outputs.size() == kMaxOutputs ||
       !isStorable(array))
     return failure();
+  // Its buffer must be made before it is there to be asked for its sizes.
+  for (const Size &size : shapes.getShape(array))
+    for (const Unknown &unknown : size.getUnknowns())
+      if (members.contains(unknown.value.getDefiningOp()) &&
+          unknown.kind == Unknown::Kind::Dim)
+        return failure();
   outputs.push_back(*whole);
   return success();
 }

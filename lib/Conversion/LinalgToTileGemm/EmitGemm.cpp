@@ -179,8 +179,10 @@ bool GemmEmitter::isOneLoop(const StridedView &view,
 
 /// Replaces `view` by a row-major copy that has the reductions innermost.
 void GemmEmitter::pack(StridedView &view, StringRef reason) {
-  emitFinding(loc, Finding::Copied)
-      << "an input of this product is copied first: " << reason;
+  // A constant is copied once, when compiling.
+  if (!view.buffer.getDefiningOp<arith::ConstantOp>())
+    emitFinding(loc, Finding::Copied)
+        << "an input of this product is copied first: " << reason;
   SmallVector<unsigned> axes;
   for (unsigned loop : parallel)
     if (view.strides[loop] != 0)

@@ -278,6 +278,11 @@ std::optional<Shape> ShapeTable::inferShape(OpResult result) const {
             shape[dim] = source[dim];
         return shape;
       })
+      .Case([&](tensor::ConcatOp op) {
+        Shape shape = getShape(op.getInputs().front());
+        shape[op.getDim()] = getStatedShape(op)[op.getDim()];
+        return shape;
+      })
       .Case([&](DestinationStyleOpInterface op) {
         return getShape(op.getTiedOpOperand(result)->get());
       })

@@ -17,6 +17,8 @@ from ._pointwise import Scalar, Steps, is_move, is_pointwise, list_arguments, sc
 aten = torch.ops.aten
 PRODUCTS = (aten.mm.default, aten.addmm.default, aten.bmm.default, aten.baddbmm.default)
 _RESHAPES = (aten.reshape.default, aten.view.default, aten._unsafe_view.default)
+# Worth doing again for each element that they are broadcast to. Inductor makes one of `beta`.
+_CHEAP = (aten.mul.Tensor, aten.add.Tensor)
 # Each costs the epilogue registers.
 _MAX_INPUTS, _MAX_OUTPUTS, _MAX_OPS = 6, 4, 64
 # Of the producers that are computed again.
@@ -250,7 +252,7 @@ class _EpilogueWriter:
             self._group.find_span(x, user) for x in list_arguments(node) if isinstance(x, Node)
         ):
             return False
-        if not (is_move(node) or _have_one_shape(node, user)):
+        if not (is_move(node) or node.target in _CHEAP or _have_one_shape(node, user)):
             return False
         if len(sources) <= 1:
             return all(get_value(x).element_size() <= value.element_size() for x in sources)
