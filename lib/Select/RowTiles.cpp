@@ -118,12 +118,12 @@ static bool arrangeReduction(const RowProblem &problem,
         cover(vectors[kCol], tile.width[kCol] > 1 ? lanesOfLine : kWarpSize);
   int &threads = tile.threads[kCol];
   threads = std::max(least, cover(divideUp(vectors[kCol], wanted), most));
-  // A block that holds so long a row would be alone on its SM, and nothing
-  // would load while it reduces. Half the threads leave room for a second.
+  // The longest rows take twice the registers. Half the threads then leave room
+  // for a second block, which loads while the first reduces.
   if (threads == kMostThreads && problem.knowsCols && tile.width[kCol] > 1 &&
-      wanted == mostVectors && vectors[kCol] <= threads * mostVectors) {
-    threads /= 2;
+      wanted == mostVectors && vectors[kCol] <= 2 * threads * mostVectors) {
     mostVectors *= 2;
+    threads = cover(divideUp(vectors[kCol], mostVectors), most);
   }
   tile.threads[kRow] =
       std::max(kUsualThreads / threads,

@@ -187,8 +187,7 @@ bool RowKernel::isKept(unsigned input) {
   return !work.tile.streams &&
          (layout.getNumRegisters() <= fewElements ||
           (type.getStridesAndOffset().first[kRow] != 0 &&
-           (getenv("KEEP") ||
-            llvm::none_of(op.getBody()->getOps<CombineOp>(), isWide))));
+           llvm::none_of(op.getBody()->getOps<CombineOp>(), isWide)));
 }
 
 SmallVector<Value> RowKernel::forEachTile(ValueRange initial, Step step) {

@@ -121,6 +121,18 @@ static Value convertToNarrowInteger(FloatBuilder &b, Operation *op) {
 // Floats
 //===----------------------------------------------------------------------===//
 
+/// For `afn`, NVPTX would take `div.approx`, which gives 0 for a large divisor.
+/// This has no branch either, and is within 2 ulp everywhere.
+static Value expandOp(FloatBuilder &b, arith::DivFOp op) {
+  if (!b.gpu || !op.getType().isF32() ||
+      !arith::bitEnumContainsAny(op.getFastmath(), arith::FastMathFlags::afn))
+    return nullptr;
+  return LLVM::CallIntrinsicOp::create(b, op.getType(),
+                                       b.getStringAttr("llvm.nvvm.div.full"),
+                                       op->getOperands())
+      .getResult(0);
+}
+
 /// Upstream's expansion swaps the bounds.
 static Value expandOp(FloatBuilder &b, math::ClampFOp op) {
   Value raised = arith::MaximumFOp::create(b, op.getValue(), op.getMin());
@@ -342,8 +354,8 @@ static Results expand(FloatBuilder &b, Operation *op) {
     shift.setOverflowFlags(arith::IntegerOverflowFlags::none);
   Value result =
       TypeSwitch<Operation *, Value>(op)
-          .Case<math::ClampFOp, math::FPowIOp, math::IsInfOp, math::PowFOp>(
-              [&](auto known) { return expandOp(b, known); })
+          .Case<arith::DivFOp, math::ClampFOp, math::FPowIOp, math::IsInfOp,
+                math::PowFOp>([&](auto known) { return expandOp(b, known); })
           // libdevice's is only approximate.
           .Case([&](math::SqrtOp root) {
             return LLVM::SqrtOp::create(b, root.getOperand());

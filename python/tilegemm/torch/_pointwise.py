@@ -10,6 +10,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 import torch
+from torch._inductor import config
 from torch.fx import Node
 
 from .._views import ELEMENTS
@@ -51,6 +52,11 @@ class Steps:
 
     def apply(self, op: str, *operands: Any) -> Scalar:
         return self._add(f"{op} {', '.join(map(self.number, operands))} : f32")
+
+    def divide(self, lhs: Any, rhs: Any) -> Scalar:
+        """As in Inductor's own kernels. A rounded quotient would branch at each element."""
+        flags = "" if config.eager_numerics.division_rounding else " fastmath<afn>"
+        return self._add(f"arith.divf {self.number(lhs)}, {self.number(rhs)}{flags} : f32")
 
     def combine(self, op: str, *operands: Any) -> Scalar:
         return self._add(f"{op} {', '.join(map(self.truth, operands))} : i1", is_float=False)
@@ -96,7 +102,7 @@ def scale(steps: Steps, value: Any, factor: Any) -> Any:
 
 def _sigmoid(steps: Steps, x: Any) -> Scalar:
     exp = steps.apply("math.exp", steps.apply("arith.negf", x))
-    return steps.apply("arith.divf", 1, steps.apply("arith.addf", exp, 1))
+    return steps.divide(1, steps.apply("arith.addf", exp, 1))
 
 
 def _power(steps: Steps, x: Any, exponent: Any) -> Scalar:
@@ -124,14 +130,14 @@ _ARITHMETIC: dict[Any, Callable[..., Any]] = {
     aten.abs: _applying("math.absf"),
     aten.neg: _applying("arith.negf"),
     aten.mul: _applying("arith.mulf"),
-    aten.div: _applying("arith.divf"),
+    aten.div: Steps.divide,
     aten.maximum: _applying("arith.maximumf"),
     aten.minimum: _applying("arith.minimumf"),
     aten.clamp_min: _applying("arith.maximumf"),
     aten.clamp_max: _applying("arith.minimumf"),
     aten.add: lambda s, x, y, alpha=1: s.apply("arith.addf", x, scale(s, y, alpha)),
     aten.sub: lambda s, x, y, alpha=1: s.apply("arith.subf", x, scale(s, y, alpha)),
-    aten.reciprocal: lambda s, x: s.apply("arith.divf", 1, x),
+    aten.reciprocal: lambda s, x: s.divide(1, x),
     aten.relu: lambda s, x: s.apply("arith.maximumf", x, 0),
     aten.sigmoid: _sigmoid,
     aten.pow: _power,
