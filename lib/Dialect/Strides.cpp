@@ -148,6 +148,8 @@ Problem ProductStrides::describe(int factorAlignment,
     }
     operand.prologueSteps = matrix.prologueSteps;
     operand.group = matrix.group;
+    operand.isVector =
+        llvm::is_contained(ArrayRef(matrix.strides).take_back(2), 0);
     if (matrix.operandNumber == 0)
       problem.a = operand;
     else if (role == OperandRole::Factor)

@@ -376,6 +376,16 @@ int tilegemm::countMissingRegisters(const Config &config,
   if (int block = seen.scaleDepth; block && width % block)
     extra += 2 * width / std::gcd(width, block);
 
+  // The overhead has room for a piece of one matrix. Across the
+  // accumulator, each element takes a register.
+  constexpr int perPiece = 24;
+  int pieces = 0;
+  for (const Operand &input : problem.inputs)
+    if (!input.isVector)
+      pieces += input.contiguousDim == getEpilogueDim(config) ? 1 : 2;
+  if (config.mma == MmaKind::Wgmma)
+    extra += perPiece * std::max(pieces - 1, 0);
+
   // Threads that store what TMA cannot keep addresses beside the inputs.
   constexpr int forNarrowStores = 72;
   if (config.mma == MmaKind::Wgmma && !seen.inputs.empty() &&

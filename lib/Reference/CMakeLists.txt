@@ -18,6 +18,7 @@ tilegemm_mlir_library(TileGemmReference
   ScalarOps.cpp
   Sizes.cpp
   StructuredOp.cpp
+  ViewOps.cpp
   Witnesses.cpp
   LINK TileGemmInterval
 )

@@ -110,6 +110,8 @@ static Result<Problem> readProblem(Row &row) {
   if (epilogue == "row_scale")
     problem.inputs = {describePacked(4, kRow, problem.m),
                       describePacked(4, kCol, problem.n)};
+  for (Operand &input : problem.inputs)
+    input.isVector = true;
   describeWeight(name, problem);
   if (isWeight && problem.b.front().group == 1)
     return Status::failure("expected a type and a layout, such as bf16 and nt");

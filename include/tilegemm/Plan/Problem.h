@@ -30,6 +30,8 @@ struct Operand {
   int group = 1;
   /// Its rows and columns are loop nests, as a convolution's windows are.
   bool isUnfolded = false;
+  /// All its rows are the same, or all its columns, as in a bias.
+  bool isVector = false;
 
   /// Each word holds several elements, which the prologue takes one by one.
   bool isPacked() const { return group > 1 && prologueSteps; }

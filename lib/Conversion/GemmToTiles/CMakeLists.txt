@@ -11,6 +11,7 @@ tilegemm_mlir_library(TileGemmGemmToTiles
   Sink.cpp
   Tile.cpp
   TileGrid.cpp
+  TileProduct.cpp
   TileRows.cpp
   TileScheduler.cpp
   LINK TileGemmDialect TileGemmSelect
