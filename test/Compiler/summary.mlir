@@ -10,7 +10,7 @@
 !d = tensor<64x64xi32>
 
 // CHECK:      {{.*}}summary.mlir: remark: 4 products: 1 wgmma, 1 ffma, 2 plain
-// CHECK-NEXT: {{[0-9]+}} launches: 2 for products, {{[0-9]+}} plain
+// CHECK-NEXT: 4 launches: 2 for products, 2 between products
 // CHECK-NEXT: missed the tensor cores:
 // CHECK-NEXT:   {{.*}}summary.mlir:[[@LINE+7]]:8 and 1 more: 'linalg.matmul' is left alone: no kernel multiplies i32 by i32 and sums in i32
 // CHECK-NEXT:   {{.*}}summary.mlir:[[@LINE+5]]:8: its factors are f32; export it in 16 bits, or allow precision=tf32 or precision=bf16x6

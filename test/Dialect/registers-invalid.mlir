@@ -67,13 +67,13 @@ gpu.module @kernels {
     gpu.return
   }
 
-  gpu.func @map_loads(%c: !c, %m: memref<f32>)
+  gpu.func @map_stores(%c: !c, %m: memref<f32>)
       attributes {known_block_size = array<i32: 32, 1, 1>} {
     %r = tilegemm.map %c : !c -> !c {
     ^bb0(%x: f32):
       // expected-error @below {{cannot be in the region of 'tilegemm.map', which takes only plain scalar ops}}
-      %y = memref.load %m[] : memref<f32>
-      tilegemm.yield %y : f32
+      memref.store %x, %m[] : memref<f32>
+      tilegemm.yield %x : f32
     }
     gpu.return
   }

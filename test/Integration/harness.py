@@ -225,3 +225,8 @@ def write_tensor_product(a, b, layout, result_dtype, static):
 def measure_workspace(kernel, *arguments):
     operands = [View.packed(x.dtype.name, x.shape) if hasattr(x, "shape") else x for x in arguments]
     return Call(kernel._program, tilegemm.Simulator()._device, operands).workspace_bytes
+
+
+def list_every(dtype):
+    """All numbers of a 16-bit type."""
+    return np.arange(2**16, dtype=np.uint16).view(dtype)

@@ -88,7 +88,7 @@ func.func @floor_division(%x: tensor<5x192xbf16>, %bytes: tensor<24x192xi8>,
 }
 
 // REDEFINE: %{entry} = microscaled
-// REDEFINE: %{launches} = 5
+// REDEFINE: %{launches} = 3
 // RUN: %{check}
 !a4 = tensor<5x4x32xf4E2M1FN>
 !b4 = tensor<24x4x32xf4E2M1FN>

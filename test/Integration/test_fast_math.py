@@ -6,7 +6,7 @@ import re
 import ml_dtypes
 import numpy as np
 import pytest
-from harness import BF16, F16, F32, assert_same_bits, spell_element
+from harness import BF16, F16, F32, assert_same_bits, list_every, spell_element
 
 import tilegemm
 
@@ -61,10 +61,6 @@ EXACT = {
     "sigmoid - 1/2": f"{SIGMOID}; %s = arith.divf %one, %d; %y = arith.subf %s, %half",
     "gelu - x": f"{GELU}; %y = arith.subf %a, %x",
 }
-
-
-def list_every(dtype):
-    return np.arange(2**16, dtype=np.uint16).view(dtype).reshape(256, 256).copy()
 
 
 def run_epilogues(machine, formulas, working, x, up, config):
@@ -123,7 +119,11 @@ def assert_within_bound(name, x, fast, exact, true):
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_activation_of_every_16_bit_number(machine, activation, dtype):
     """The product is zero, so the bias is the function's argument."""
-    x, a, b = list_every(dtype), np.zeros((256, 16), dtype), np.zeros((16, 256), dtype)
+    x, a, b = (
+        list_every(dtype).reshape(256, 256),
+        np.zeros((256, 16), dtype),
+        np.zeros((16, 256), dtype),
+    )
     fast, exact = (
         machine.call(tilegemm.matmul, a, b, bias=x, activation=activation, config=config)
         for config in (SMALL, f"{SMALL} fast_math=off")
@@ -134,7 +134,7 @@ def test_activation_of_every_16_bit_number(machine, activation, dtype):
 
 @pytest.mark.parametrize("dtype", [F16, BF16], ids=str)
 def test_formulas_of_every_16_bit_number(machine, dtype):
-    x = list_every(dtype)
+    x = list_every(dtype).reshape(256, 256)
     # The factors lift tails into range. Infinity tells a tiny number from zero.
     up = np.exp2(np.random.default_rng(0).uniform(-4, 40, x.shape)).astype(F32)
     up[:, ::3] = np.inf
@@ -153,7 +153,7 @@ def test_formulas_of_every_16_bit_number(machine, dtype):
 @pytest.mark.parametrize("dtype", [F16, BF16], ids=str)
 @pytest.mark.parametrize("in_f32", [True, False], ids=["f32", "16 bits"])
 def test_what_a_sum_or_a_rounding_follows_keeps_its_bits(machine, dtype, in_f32):
-    x = list_every(dtype)
+    x = list_every(dtype).reshape(256, 256)
     narrow = ["%y = arith.divf %one, %x", FAST["sigmoid"][0], FAST["1 + erf"][0]]
     formulas, working = (EXACT.values(), "f32") if in_f32 else (narrow, spell_element(dtype))
     fast, exact = (

@@ -59,12 +59,9 @@ bool Extension::findStrides(Value buffer) {
         if (sizes[loop] != 2 || pairLoop.value_or(loop) != loop)
           return false;
         pairLoop = loop;
-        stride = distance;
-        strides[loop] = strides[loop] ? strides[loop] : distance;
-        sides[number] =
-            std::exchange(offset, offset % std::max<int64_t>(distance, 1))
-                ? Side::Second
-                : Side::First;
+        stride = strides[loop] = strides[loop] ? strides[loop] : distance;
+        sides[number] = offset == 0 ? Side::First : Side::Second;
+        offset -= offset == 0 ? 0 : stride;
       }
     if (own != strides || offset != 0)
       return false;

@@ -49,6 +49,19 @@ gpu.module @kernels {
     gpu.return
   }
 
+  // CHECK-LABEL: llvm.func @divisions_without_a_branch
+  // CHECK: "llvm.nvvm.div.full"
+  // CHECK: rcp.approx.ftz.f32
+  // CHECK-NOT: llvm.fdiv
+  gpu.func @divisions_without_a_branch(%x: f32, %y: f32, %z: f16, %out: memref<f16>) kernel
+      attributes {known_block_size = array<i32: 32, 1, 1>, tilegemm.config = #config} {
+    %loose = arith.divf %x, %y fastmath<afn> : f32
+    %narrow = arith.truncf %loose : f32 to f16
+    %exact = arith.divf %narrow, %z : f16
+    memref.store %exact, %out[] : memref<f16>
+    gpu.return
+  }
+
   // CHECK-LABEL: llvm.func @cube
   // CHECK-NOT: llvm.call
   // CHECK-COUNT-2: llvm.fmul {{.*}} : f32

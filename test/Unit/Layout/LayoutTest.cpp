@@ -207,6 +207,27 @@ TEST(RegisterLayout, CoarsenedGivesEachThreadTheBlocksOfItsElements) {
   EXPECT_FALSE(fine.coarsen({1, 12}));
 }
 
+TEST(RegisterLayout, PairsThatItHoldsAreInOneThread) {
+  Random random(0);
+  int numHeld = 0;
+  for (int round = 0; round < 300; ++round) {
+    RegisterLayout layout = getRandomLayout(random);
+    std::set<std::pair<int, int>> own;
+    for (int reg = 0; reg < layout.getNumRegisters(); ++reg) {
+      Coord at = layout.getCoord(reg, round % kWarpSize, 0);
+      own.emplace(at[kRow], at[kCol]);
+    }
+    for (int distance = 1; distance < 64; ++distance) {
+      if (!layout.holdsPairs(distance))
+        continue;
+      ++numHeld;
+      for (auto [row, column] : own)
+        EXPECT_TRUE(own.count({row, column ^ distance})) << round;
+    }
+  }
+  EXPECT_GT(numHeld, 20);
+}
+
 TEST(RegisterLayout, PackedHasAWordForEachRunAndLaneOfAQuad) {
   EXPECT_EQ(getAccumulators(8).pack(kCol, 8),
             RegisterLayout({row(2, 8), col(2, 4)}, {col(4, 1), row(8, 1)}, {}));

@@ -1,3 +1,3 @@
 tilegemm_unit_test(SelectTest
-  SelectionTest.cpp SharedConfigsTest.cpp TuningTest.cpp
+  RowTilesTest.cpp SelectionTest.cpp SharedConfigsTest.cpp TuningTest.cpp
   LINK TileGemmSelect)

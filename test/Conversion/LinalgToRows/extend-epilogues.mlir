@@ -1,0 +1,92 @@
+// RUN: tg-opt %s --tg-extend-epilogues=arch=sm_90a | tg-opt | FileCheck %s
+// RUN: tg-opt %s --tg-extend-epilogues=arch=sm_90a --tg-select-config=arch=sm_90a --tg-tile \
+// RUN:   | FileCheck %s --check-prefix=TILE
+// TILE: tilegemm.pair {{.*}} distance 32
+// TILE: tilegemm.reduce
+
+#all = affine_map<(i, j) -> (i, j)>
+#row = affine_map<(i, j) -> (i)>
+#own = affine_map<(m, head, half, j) -> (m, head * 64 + half * 32 + j)>
+#first = affine_map<(m, head, half, j) -> (m, head * 64 + j)>
+
+// CHECK-LABEL: func @pairs
+// CHECK-NEXT: memref.alloc
+// CHECK-NOT:  memref.alloc
+// CHECK:      tilegemm.gemm {{.*}} {pairs = 32 : i64}
+// CHECK-NEXT: ^bb0(%{{.*}}: f32, %{{.*}}: f32, %{{.*}}: i32):
+// CHECK-NOT:  tilegemm.rows
+func.func @pairs(%a: memref<256x64xf16>, %b: memref<64x128xf16>) -> memref<256x128xf32> {
+  %y = memref.alloc() : memref<256x128xf32>
+  %c = memref.alloc() : memref<256x128xf32>
+  tilegemm.gemm %a, %b : memref<256x64xf16>, memref<64x128xf16> outs(%c : memref<256x128xf32>) {
+  ^bb0(%sum: f32):
+    tilegemm.yield %sum : f32
+  }
+  tilegemm.rows ins(%c, %c : memref<256x128xf32>, memref<256x128xf32>) outs(%y : memref<256x128xf32>)
+      attributes {loop_sizes = affine_map<() -> (256, 2, 2, 32)>, indexing_maps = [#own, #first, #own]} {
+  ^bb0(%m: index, %head: index, %half: index, %j: index, %x: f32, %first: f32):
+    %difference = arith.subf %x, %first : f32
+    tilegemm.yield %difference : f32
+  }
+  return %y : memref<256x128xf32>
+}
+
+// CHECK-LABEL: func @result_has_another_reader
+// CHECK-NOT:  pairs =
+// CHECK:      tilegemm.rows
+func.func @result_has_another_reader(%a: memref<256x64xf16>, %b: memref<64x128xf16>) -> memref<256x128xf32> {
+  %y = memref.alloc() : memref<256x128xf32>
+  %c = memref.alloc() : memref<256x128xf32>
+  tilegemm.gemm %a, %b : memref<256x64xf16>, memref<64x128xf16> outs(%c : memref<256x128xf32>) {
+  ^bb0(%sum: f32):
+    tilegemm.yield %sum : f32
+  }
+  tilegemm.rows ins(%c, %c : memref<256x128xf32>, memref<256x128xf32>) outs(%y : memref<256x128xf32>)
+      attributes {loop_sizes = affine_map<() -> (256, 2, 2, 32)>, indexing_maps = [#own, #first, #own]} {
+  ^bb0(%m: index, %head: index, %half: index, %j: index, %x: f32, %first: f32):
+    %difference = arith.subf %x, %first : f32
+    tilegemm.yield %difference : f32
+  }
+  memref.copy %c, %y : memref<256x128xf32> to memref<256x128xf32>
+  return %y : memref<256x128xf32>
+}
+
+// CHECK-LABEL: func @reduces
+// CHECK-NOT:  memref<4096x4096xf32>
+// CHECK:      tilegemm.gemm {{.*}} {reduces = "n"}
+// CHECK:        tilegemm.combine maximumf
+func.func @reduces(%a: memref<4096x64xf16>, %b: memref<64x4096xf16>) -> memref<4096xf32> {
+  %y = memref.alloc() : memref<4096xf32>
+  %c = memref.alloc() : memref<4096x4096xf32>
+  tilegemm.gemm %a, %b : memref<4096x64xf16>, memref<64x4096xf16> outs(%c : memref<4096x4096xf32>) {
+  ^bb0(%sum: f32):
+    tilegemm.yield %sum : f32
+  }
+  tilegemm.rows ins(%c : memref<4096x4096xf32>) outs(%y : memref<4096xf32>) attributes {
+      loop_sizes = affine_map<() -> (4096, 4096)>, columns = 1, indexing_maps = [#all, #row]} {
+  ^bb0(%i: index, %j: index, %x: f32):
+    %most = tilegemm.combine maximumf %x : f32
+    tilegemm.yield %most : f32
+  }
+  return %y : memref<4096xf32>
+}
+
+// Adding up the tiles' parts would cost more than reading so little.
+// CHECK-LABEL: func @too_small
+// CHECK-NOT:  reduces =
+// CHECK:      tilegemm.combine
+func.func @too_small(%a: memref<64x64xf16>, %b: memref<64x64xf16>) -> memref<64xf32> {
+  %y = memref.alloc() : memref<64xf32>
+  %c = memref.alloc() : memref<64x64xf32>
+  tilegemm.gemm %a, %b : memref<64x64xf16>, memref<64x64xf16> outs(%c : memref<64x64xf32>) {
+  ^bb0(%sum: f32):
+    tilegemm.yield %sum : f32
+  }
+  tilegemm.rows ins(%c : memref<64x64xf32>) outs(%y : memref<64xf32>) attributes {
+      loop_sizes = affine_map<() -> (64, 64)>, columns = 1, indexing_maps = [#all, #row]} {
+  ^bb0(%i: index, %j: index, %x: f32):
+    %most = tilegemm.combine maximumf %x : f32
+    tilegemm.yield %most : f32
+  }
+  return %y : memref<64xf32>
+}

@@ -1,0 +1,57 @@
+//===- RowTilesTest.cpp - Threads for elementwise ops and reductions ------===//
+
+#include "tilegemm/Select/RowTiles.h"
+#include "../Layout/Layouts.h"
+
+#include <gtest/gtest.h>
+
+using namespace tilegemm;
+using namespace tilegemm::test;
+
+namespace {
+
+TEST(RowTiles, AnyProblemGetsAValidTile) {
+  Random random(0);
+  for (int round = 0; round < 5000; ++round) {
+    RowProblem problem;
+    problem.widths = {random.pick({0, 1, 2, 8}), random.pick({0, 1, 4, 8, 16})};
+    auto drawSize = [&](int dim) {
+      return int64_t(random.below(1 << random.below(24))) *
+             std::max(problem.widths[dim], 1);
+    };
+    problem.rows = drawSize(kRow);
+    problem.cols = drawSize(kCol);
+    problem.knowsCols = random.below(4);
+    problem.reduces = random.below(2);
+    problem.mayShareRows = random.below(2);
+
+    RowTile tile = chooseRowTile(problem);
+    SCOPED_TRACE(round);
+    ASSERT_EQ(tile.layout.findError(), std::nullopt);
+    EXPECT_LE(tile.layout.getNumWarps(), 16);
+    EXPECT_LE(tile.layout.getNumRegisters(), 64);
+    EXPECT_TRUE(tile.numParts == 1 || problem.mayShareRows);
+    if (problem.reduces && !tile.streams) {
+      EXPECT_TRUE(problem.knowsCols);
+      EXPECT_GE(tile.layout.getShape()[kCol], problem.cols);
+    }
+  }
+}
+
+TEST(RowTiles, HoldsRowsWhileRegistersAllow) {
+  auto choose = [](int64_t cols) {
+    return chooseRowTile({4096, cols, /*knowsCols=*/true, /*widths=*/{0, 8},
+                          /*reduces=*/true});
+  };
+  EXPECT_FALSE(choose(32768).streams);
+  EXPECT_TRUE(choose(32776).streams);
+}
+
+TEST(RowTiles, SharesOneLongSumAmongBlocks) {
+  EXPECT_GT(chooseRowTile({1, 1 << 26, /*knowsCols=*/true, /*widths=*/{0, 4},
+                           /*reduces=*/true, /*mayShareRows=*/true})
+                .numParts,
+            128);
+}
+
+} // namespace
