@@ -229,4 +229,4 @@ def measure_workspace(kernel, *arguments):
 
 def list_every(dtype):
     """All numbers of a 16-bit type."""
-    return np.arange(2**16, dtype=np.uint16).view(dtype)
+    return np.arange(2**16, dtype=np.uint16).view(dtype).copy()

@@ -15,6 +15,7 @@ import pytest
 import tilegemm
 from tilegemm import _backend, _matmul
 from tilegemm._device import Allocation, open_gpu
+from tilegemm._library import check, library
 
 CALLS = 100_000
 
@@ -172,7 +173,7 @@ def test_memory_of_a_graph_comes_back_with_it(gpu):
     deadline = time.monotonic() + 10
     while is_allocated(address):
         assert time.monotonic() < deadline
-        device.synchronize()
+        check(library().tgSynchronize(ctypes.c_void_p(device.handle), None))
 
 
 @pytest.mark.parametrize("config", [None, "persistent=on cluster=2x1"])

@@ -149,6 +149,12 @@ TEST_F(Cache, AHitKeepsRemarksAndTheTypesOfScalars) {
       func.func @f(%x: f16, %to: memref<1xf32>) {
         %wide = arith.extf %x : f16 to f32
         linalg.fill ins(%wide : f32) outs(%to : memref<1xf32>)
+        // A product of floats takes a plain kernel, which has a remark.
+        %factors = memref.alloc() : memref<1x2xf32>
+        %one = arith.constant 1.0 : f32
+        linalg.fill ins(%one : f32) outs(%factors : memref<1x2xf32>)
+        linalg.reduce { arith.mulf } ins(%factors : memref<1x2xf32>)
+            outs(%to : memref<1xf32>) dimensions = [1]
         return
       })");
     Memory memory;
