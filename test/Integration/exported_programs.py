@@ -330,15 +330,23 @@ class Model:
         array = np.pad(x.array, list(zip(low, high, strict=True)))
         return self.tensor(op, array, x.element, x.dynamic)
 
-    def slide(self, x):
+    def count_steps(self, size, stride):
+        if isinstance(size, int):
+            return -(-size // stride)
+        steps = self.scalar(f"arith.ceildivsi {self.to_word(size)}, {self.to_word(stride)} : i64")
+        return self.to_index(steps)
+
+    def convolve(self, x):
         """A convolution along the dimensions between the batch and the channels."""
         self.num_products += 1
         rank = len(x.shape) - 2
         taps, strides, dilations = (self.random.choices([1, 2, 3], k=rank) for _ in range(3))
         spans = [(tap - 1) * dilation + 1 for tap, dilation in zip(taps, dilations, strict=True)]
         low = [self.random.randrange(span) for span in spans]
+        sizes = [self.size(x, 0), *map(self.count_steps, self.sizes(x)[1:-1], strides)]
         x = self.pad(x, [0, *low, 0], [0, *(np.array(spans) - 1 - low).tolist(), 0])
-        filters = self.draw((*taps, x.shape[-1], self.width()))
+        width = self.width()
+        filters = self.draw((*taps, x.shape[-1], width))
         windows = sliding_window_view(x.array.astype(np.float32), spans, range(1, rank + 1))
         steps = [slice(None, None, step) for step in (1, *strides, 1, *dilations)]
         array = np.tensordot(np.moveaxis(windows[tuple(steps)], rank + 1, -1), filters, rank + 1)
@@ -348,7 +356,7 @@ class Model:
             name, order = ["1d_ncw_fcw", "2d_nchw_fchw"][rank - 1], [0, rank + 1, *order[1:-1]]
             x, filters = self.transpose(x, *order), filters.transpose(-1, -2, *range(rank))
         weight, array = self.weight(filters, x.element), array.transpose(order)
-        zeros = self.empty(array.shape, [self.size(x, 0), *array.shape[1:]], "f32", fill=0)
+        zeros = self.empty(array.shape, pick([*sizes, width], order), "f32", fill=0)
         steps = f"dense<{{}}> : vector<{rank}xi64>"
         op = (
             f"linalg.conv_{name} {{strides = {steps.format(strides)}, "
@@ -358,15 +366,10 @@ class Model:
         y = self.tensor(op, array, "f32", zeros.dynamic)
         return y if order == sorted(order) else self.transpose(y, *np.argsort(order).tolist())
 
-    def convolve(self, x):
-        return self.linear(x) if x.dynamic[1] else self.slide(x)
-
     def convolve_image(self, x):
         """The width becomes an image's columns and its channels, of which there may be few."""
-        if x.dynamic[1]:
-            return self.linear(x)
         parts = self.random.choice([(2, x.shape[2] // 2), (8, x.shape[2] // 8)])
-        return self.merge(self.slide(self.split(x, 2, parts, parts)), 1)
+        return self.merge(self.convolve(self.split(x, 2, parts, parts)), 1)
 
     def rotate(self, x):
         """Swaps the halves of each row, as a rotary embedding does."""

@@ -1,6 +1,5 @@
 """Convolutions as products of windows, against NumPy."""
 
-import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -38,12 +37,16 @@ class Convolution:
         pixel, tap = "hw"[:rank], "ij"[:rank]
         return np.einsum(f"nc{pixel}{tap},fc{tap}->nf{pixel}", windows, w.astype(float))
 
-    def write(self, x, w, y, is_last, static):
+    def write(self, x, w, y, is_last, dynamic):
         """It adds a residual and takes the ReLU. The arrays are as the op has them."""
 
-        def spell(shape, dtype, first=True):
-            kind = spell_shaped("tensor", shape, dtype, True)
-            return kind if static or not first else re.sub(r"<\d+", "<?", kind)
+        def spell(shape, dtype, has_pixels=True):
+            channel = len(shape) - 1 if is_last else 1
+            if dynamic == "all":
+                return spell_shaped("tensor", shape, dtype, False)
+            hidden = {"": [], "batch": [0], "image": set(range(len(shape))) - {channel}}[dynamic]
+            sizes = ["?" if has_pixels and dim in hidden else n for dim, n in enumerate(shape)]
+            return spell_shaped("tensor", sizes, dtype, True)
 
         pads = ((0, 0), *self.padding, (0, 0)) if is_last else ((0, 0), (0, 0), *self.padding)
         low, high = map(list, zip(*pads, strict=True))
@@ -67,7 +70,7 @@ class Convolution:
           return %z : {result}
         }}"""
 
-    def check(self, machine, is_last, static=True, **options):
+    def check(self, machine, is_last, dynamic="", **options):
         x = integers((self.batch, self.channels, *self.image), self.dtype)
         w = integers((self.filters, self.channels, *self.window), self.dtype, seed=1)
         y = self.compute(x, w).astype(I32 if self.dtype == I8 else F32)
@@ -77,7 +80,7 @@ class Convolution:
         buffer = Storage(offset=64).poisoned((1, x.size), x.dtype)
         buffer[...] = x.ravel()
         x, w, r = buffer.reshape(x.shape), np.ascontiguousarray(w), integers(y.shape, y.dtype, 2)
-        kernel = tilegemm.compile(self.write(x, w, y, is_last, static), **options)
+        kernel = tilegemm.compile(self.write(x, w, y, is_last, dynamic), **options)
         assert "plain" not in kernel.summary
         assert_same_bits(machine.call(kernel, x, w, r) + 0, np.maximum(y + r, r) + 0)
         return kernel
@@ -118,7 +121,32 @@ def test_convolution(machine, name, is_last):
 @pytest.mark.parametrize("is_last", [False, True], ids=["NCHW", "NHWC"])
 @pytest.mark.parametrize("name", ["3x3", "3 channels", "patches", "1d"])
 def test_dynamic_batch(machine, name, is_last):
-    CASES[name].check(machine, is_last, static=False)
+    CASES[name].check(machine, is_last, dynamic="batch")
+
+
+@pytest.mark.parametrize("is_last", [False, True], ids=["NCHW", "NHWC"])
+@pytest.mark.parametrize("name", CASES)
+def test_dynamic_image(machine, name, is_last):
+    CASES[name].check(machine, is_last, dynamic="image")
+
+
+@pytest.mark.parametrize("is_last", [False, True], ids=["NCHW", "NHWC"])
+@pytest.mark.parametrize("name", ["3x3", "3 channels", "1x1", "patches", "1d without padding"])
+def test_dynamic_channels_and_filters(machine, name, is_last):
+    CASES[name].check(machine, is_last, dynamic="all")
+
+
+@pytest.mark.parametrize("name", ["3x3", "no padding"])
+def test_dynamic_image_may_be_larger_than_its_windows_need_but_not_smaller(machine, name):
+    case = CASES[name]
+    x, w = integers((2, 9, 10, 16), F16), integers((3, 3, 16, 24), F16, seed=1)
+    y = np.moveaxis(case.compute(np.moveaxis(x, -1, 1), np.moveaxis(w, (3, 2), (0, 1))), 1, -1)
+    kernel = tilegemm.compile(case.write(x, w, y.astype(F32), True, "image"))
+    for part in (y[:, :-2, :-3], y[:, :0]):
+        result = machine.call(kernel, x, w, np.zeros(part.shape, F32))
+        np.testing.assert_array_equal(result, np.maximum(part, 0))
+    with pytest.raises(tilegemm.Error, match=r"index 2 of operand 0 .* is not within its size"):
+        machine.call(kernel, x[:, :, 1:].copy(), w, np.zeros(y.shape, F32))
 
 
 @pytest.mark.parametrize(
@@ -146,14 +174,15 @@ def test_each_schedule(machine, arch, dtype, config, is_last):
     case.check(machine, is_last, arch=arch, config=config)
 
 
+@pytest.mark.parametrize("static", [True, False])
 @pytest.mark.parametrize("name", ["nchw_fchw", "nhwc_fhwc"])
-def test_on_buffers(machine, name):
+def test_on_buffers(machine, name, static):
     case = replace(USUAL, padding=NONE)
     x, w = integers((2, 16, 9, 10), F16), integers((24, 16, 3, 3), F16, seed=1)
     arrays = x, w, case.compute(x, w).astype(F32)
     x, w, sums = (np.moveaxis(a, 1, -1).copy() if name == "nhwc_fhwc" else a for a in arrays)
     y = integers(sums.shape, F32, seed=2)
-    image, filters, result = (spell_shaped("memref", a.shape, a.dtype, True) for a in (x, w, y))
+    image, filters, result = (spell_shaped("memref", a.shape, a.dtype, static) for a in (x, w, y))
     kernel = tilegemm.compile(f"""func.func @f(%x: {image}, %w: {filters}, %y: {result}) {{
         linalg.conv_2d_{name} ins(%x, %w : {image}, {filters}) outs(%y : {result})
         return

@@ -50,7 +50,7 @@ void RowFusion::emit(RewriterBase &rewriter) {
 
   rewriter.setInsertionPoint(root);
   SizeBuilder values(rewriter, loc);
-  assertEqualities(rewriter, values);
+  assertRequirements(rewriter, values);
   IndexMaps maps(root.getContext(), space, loops);
   SmallVector<AffineExpr> sizes = maps.getLoopSizes(), indexExprs;
   for (const Index &index : llvm::make_first_range(indices))

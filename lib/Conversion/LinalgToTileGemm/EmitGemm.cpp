@@ -407,7 +407,7 @@ void GemmEmitter::createRegion(Region &region, Fusion::Scalars &scalars,
 }
 
 GemmOp GemmEmitter::emit() {
-  fusion.assertEqualities(builder, values);
+  fusion.assertRequirements(builder, values);
   for (const auto &[written, other, mayCoincide] : group.hazards)
     emitOverlapCheck(builder, loc, values, sizes,
                      getView(written, written.source),

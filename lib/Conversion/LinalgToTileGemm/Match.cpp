@@ -68,12 +68,13 @@ bool mlir::tilegemm::isScalarArithmetic(Operation *op) {
 //===----------------------------------------------------------------------===//
 
 /// Whether `expr` adds up constants, and loops, their quotients and remainders
-/// times constants, none of which is negative. Its loops must be static.
+/// times constants, none of which is negative. A loop that is divided must be
+/// static.
 static bool isWindow(AffineExpr expr, ArrayRef<int64_t> loopSizes) {
   if (auto constant = dyn_cast<AffineConstantExpr>(expr))
     return constant.getValue() >= 0;
-  if (auto loop = dyn_cast<AffineDimExpr>(expr))
-    return ShapedType::isStatic(loopSizes[loop.getPosition()]);
+  if (isa<AffineDimExpr>(expr))
+    return true;
   auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
   if (!binary || !isWindow(binary.getLHS(), loopSizes) ||
       !isWindow(binary.getRHS(), loopSizes))
@@ -85,6 +86,7 @@ static bool isWindow(AffineExpr expr, ArrayRef<int64_t> loopSizes) {
   auto divisor = dyn_cast<AffineConstantExpr>(binary.getRHS());
   return expr.getKind() != AffineExprKind::CeilDiv && loop && divisor &&
          divisor.getValue() > 0 &&
+         ShapedType::isStatic(loopSizes[loop.getPosition()]) &&
          loopSizes[loop.getPosition()] % divisor.getValue() == 0;
 }
 
@@ -108,15 +110,17 @@ static Status checkOperand(Value operand, AffineMap map,
        llvm::zip_equal(map.getResults(), cast<ShapedType>(type).getShape())) {
     if (isa<AffineDimExpr>(expr))
       continue;
-    // Every term of a window is largest at the end of its loop.
+    // Every term of a window is largest at the end of its loop. The run checks
+    // dynamic sizes.
     SmallVector<Attribute> largest;
     if (!isWindow(expr, loopSizes) ||
         failed(AffineMap::get(map.getNumDims(), 0, expr)
                    .constantFold(last, largest)) ||
-        cast<IntegerAttr>(largest[0]).getInt() >= size)
+        (ShapedType::isStatic(size) &&
+         cast<IntegerAttr>(largest[0]).getInt() >= size))
       return Status::failure(
           "an index is neither a single loop, nor a sum of loops that stays "
-          "within a static size, nor a loop split by a divisor of its size");
+          "within its size, nor a loop split by a divisor of its static size");
   }
   return Status::success();
 }

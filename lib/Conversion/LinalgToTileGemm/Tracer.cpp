@@ -2,9 +2,12 @@
 
 #include "tilegemm/Conversion/LinalgToTileGemm/Tracer.h"
 
+#include "mlir/Dialect/Affine/Utils.h"
+#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "tilegemm/Conversion/LinalgToTileGemm/Assertions.h"
+#include "tilegemm/Dialect/Arithmetic.h"
 
 using namespace mlir;
 using namespace mlir::tilegemm;
@@ -95,28 +98,51 @@ std::optional<Index> Tracer::getIndex(AffineExpr expr, const Position &loops,
   return (*parts)[expr.getKind() == AffineExprKind::Mod];
 }
 
+/// Sizes whose sum is that of a dimension. A pad may be gone when it is needed.
+static Shape getParts(const ShapeTable &shapes, Value array, size_t dim) {
+  auto pad = array.getDefiningOp<tensor::PadOp>();
+  if (!pad)
+    return {shapes.getShape(array)[dim]};
+  Shape parts = getParts(shapes, pad.getSource(), dim);
+  parts.append({shapes.getSize(pad.getMixedLowPad()[dim]),
+                shapes.getSize(pad.getMixedHighPad()[dim])});
+  return parts;
+}
+
 Result<Access> Tracer::getOperand(const LoopNest &nest, unsigned operand,
                                   const Position &loops) {
   Value array = nest.operands[operand];
   Access access{stripCasts(array), {}};
-  for (auto [expr, size] :
-       llvm::zip_equal(nest.maps[operand].getResults(),
+  for (auto [dim, expr, size] :
+       llvm::enumerate(nest.maps[operand].getResults(),
                        cast<ShapedType>(array.getType()).getShape())) {
     if (auto loop = dyn_cast<AffineDimExpr>(expr)) {
       access.position.push_back(loops[loop.getPosition()]);
       continue;
     }
+    SmallVector<int64_t, 4> ranges =
+        cast<linalg::LinalgOp>(nest.op).getStaticLoopRanges();
+    if (ShapedType::isDynamic(size) ||
+        llvm::any_of(llvm::seq(ranges.size()), [&, expr = expr](size_t loop) {
+          return ShapedType::isDynamic(ranges[loop]) &&
+                 expr.isFunctionOfDim(loop);
+        }))
+      space.requireWithin(
+          {expr, getLoopSizes(nest), getParts(shapes, array, dim),
+           nest.op->getLoc(),
+           ("index " + Twine(dim) + " of operand " + Twine(operand) + " of " +
+            nest.op->getName().getStringRef() + " is not within its size")
+               .str()});
     if (size == 1) {
       access.position.emplace_back();
       continue;
     }
-    SmallVector<int64_t, 4> ranges =
-        cast<linalg::LinalgOp>(nest.op).getStaticLoopRanges();
     std::optional<Index> index =
         getIndex(expr, loops, Shape(ranges.begin(), ranges.end()));
     if (!index)
       return Status::failure("it splits one loop in ways that do not nest");
-    index->isWhole = space.countsThrough(*index, size);
+    index->isWhole =
+        ShapedType::isStatic(size) && space.countsThrough(*index, size);
     access.position.push_back(*index);
   }
   return access;
@@ -193,11 +219,26 @@ std::optional<Access> Tracer::lookThroughView(const Access &access) {
   return std::nullopt;
 }
 
-void Tracer::assertEqualities(OpBuilder &builder, SizeBuilder &values) const {
+void Tracer::assertRequirements(OpBuilder &builder, SizeBuilder &values) const {
   for (const auto &[lhs, rhs, where, message] : space.getEqualities()) {
     Value first = values.getValue(lhs);
     assertSizes(builder, where, arith::CmpIPredicate::eq, first,
                 values.getValue(rhs), message);
+  }
+  for (const auto &[index, sizes, limit, where, message] : space.getReaches()) {
+    ImplicitLocOpBuilder at(where, builder);
+    Int isEmpty(at, arith::ConstantIntOp::create(at, 0, 1));
+    SmallVector<Value> last;
+    for (const Size &size : sizes) {
+      Int count(at, values.getValue(size));
+      isEmpty = isEmpty | (count == 0);
+      last.push_back(count - 1);
+    }
+    Int furthest(at, affine::expandAffineExpr(at, where, index, last, {}));
+    Int end(at,
+            getValueOrCreateConstantIndexOp(at, where, values.getSum(limit)));
+    assertSizes(at, where, arith::CmpIPredicate::slt,
+                isEmpty.select(end - 1, furthest), end, message);
   }
 }
 

@@ -80,11 +80,20 @@ func.func @one_filter(%x: tensor<10xf32>, %w: tensor<3xf32>, %y: tensor<8xf32>) 
 
 // -----
 
-// CHECK-LABEL: @dynamic_window
-!t = tensor<?x?x?xf32>
-func.func @dynamic_window(%x: !t, %w: !t, %y: !t) -> !t {
-  // expected-remark@+1 {{an index is neither a single loop, nor a sum of loops that stays within a static size}}
-  %r = linalg.conv_1d_nwc_wcf ins(%x, %w : !t, !t) outs(%y : !t) -> !t
+// CHECK-LABEL: @dynamic_loop_is_split
+!t = tensor<?x?xf32>
+func.func @dynamic_loop_is_split(%x: !t, %w: !t, %y: !t) -> !t {
+  // expected-remark@+1 {{nor a loop split by a divisor of its static size}}
+  %r = linalg.generic {indexing_maps = [affine_map<(m, n, k) -> (m, k)>,
+                                        affine_map<(m, n, k) -> (k, n floordiv 2)>,
+                                        affine_map<(m, n, k) -> (m, n)>],
+                       iterator_types = ["parallel", "parallel", "reduction"]}
+      ins(%x, %w : !t, !t) outs(%y : !t) {
+  ^bb0(%a: f32, %b: f32, %sum: f32):
+    %product = arith.mulf %a, %b : f32
+    %next = arith.addf %sum, %product : f32
+    linalg.yield %next : f32
+  } -> !t
   return %r : !t
 }
 

@@ -62,6 +62,13 @@ public:
     Location loc;
     std::string message;
   };
+  /// So is this: an index in an op's own loops must stay below a sum of sizes.
+  struct Reach {
+    AffineExpr index;
+    Shape loopSizes, limit;
+    Location loc;
+    std::string message;
+  };
 
   /// A loop of size 1 is left out.
   Index addLoop(const Size &size, bool isReduction);
@@ -71,6 +78,8 @@ public:
   void requireEqual(const Size &lhs, const Size &rhs, Location loc,
                     const Twine &message);
   ArrayRef<Equality> getEqualities() const { return equalities; }
+  void requireWithin(Reach reach) { reaches.push_back(std::move(reach)); }
+  ArrayRef<Reach> getReaches() const { return reaches; }
   /// Gives sizes that are required to be equal the same form.
   Size resolve(const Size &size) const;
   Shape resolve(ArrayRef<Size> sizes) const;
@@ -95,6 +104,7 @@ private:
 
   SmallVector<Loop> loops;
   SmallVector<Equality, 0> equalities;
+  SmallVector<Reach, 0> reaches;
   SmallVector<std::pair<Unknown, Size>, 0> substitutions;
 };
 

@@ -18,8 +18,9 @@ class Tracer {
 public:
   explicit Tracer(const ShapeTable &shapes) : shapes(shapes) {}
 
-  /// Checks at the builder's place that the ops agree on their sizes.
-  void assertEqualities(OpBuilder &builder, SizeBuilder &values) const;
+  /// Checks at the builder's place that the ops agree on their sizes, and
+  /// that their windows fit.
+  void assertRequirements(OpBuilder &builder, SizeBuilder &values) const;
 
   const ShapeTable &shapes;
   IndexSpace space;
