@@ -4,12 +4,21 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
-from harness import Storage, assert_same_bits, check_writes, integers, spell_element, spell_shaped
+from harness import (
+    F16,
+    F32,
+    I8,
+    I32,
+    Storage,
+    assert_same_bits,
+    check_writes,
+    integers,
+    spell_element,
+    spell_shaped,
+)
 from numpy.lib.stride_tricks import sliding_window_view
 
 import tilegemm
-
-F16, F32, I8, I32 = map(np.dtype, (np.float16, np.float32, np.int8, np.int32))
 
 
 @dataclass(frozen=True)

@@ -2,11 +2,18 @@
 
 import numpy as np
 import pytest
-from harness import assert_same_bits, integers, measure_workspace, spell_element, spell_shaped
+from harness import (
+    F16,
+    F32,
+    assert_same_bits,
+    integers,
+    measure_workspace,
+    spell_element,
+    spell_shaped,
+)
 
 import tilegemm
 
-F16, F32 = np.dtype(np.float16), np.dtype(np.float32)
 TARGETS = [("sm_90a", F16), ("sm_80", F16), ("sm_80", F32)]
 
 

@@ -2,10 +2,16 @@
 
 import re
 
-import ml_dtypes
 import numpy as np
 import pytest
 from harness import (
+    BF16,
+    F16,
+    F32,
+    F64,
+    I8,
+    I32,
+    U8,
     Storage,
     assert_same_bits,
     check_writes,
@@ -17,8 +23,7 @@ from harness import (
 
 import tilegemm
 
-F16, BF16, F32, F64 = map(np.dtype, (np.float16, ml_dtypes.bfloat16, np.float32, np.float64))
-I8, U8, I32, I64 = map(np.dtype, (np.int8, np.uint8, np.int32, np.int64))
+I64 = np.dtype(np.int64)
 
 
 def spell(shape, dtype, static=True):
