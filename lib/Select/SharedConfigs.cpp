@@ -66,7 +66,8 @@ Result<Config> SharedConfigs::selectFor(const Config &request, Problem problem,
   for (const auto &operands :
        {{problem.a}, problem.b, problem.inputs, problem.results})
     for (const Operand &operand : operands)
-      key += " " + std::to_string(operand.sizeAlignment);
+      key += (operand.isVector ? " vector " : " ") +
+             std::to_string(operand.sizeAlignment);
   for (const Operand &side : problem.sides)
     key += " " + std::to_string(side.alignment) + "/" +
            std::to_string(side.sizeAlignment);

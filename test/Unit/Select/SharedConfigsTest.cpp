@@ -43,4 +43,21 @@ TEST(SharedConfigs, CostLittleByTheModel) {
   EXPECT_LT(std::exp(logarithms / count), 1.02);
 }
 
+TEST(SharedConfigs, ABiasDoesNotDecideForAResidual) {
+  Problem residual = getProblem();
+  residual.n = residual.k = 4096;
+  residual.results = {{2, kCol}};
+  residual.inputs = {{2, kCol}, {2, kCol}};
+  Problem bias = residual;
+  for (Operand &input : bias.inputs)
+    input.isVector = true;
+  for (int64_t m : {2048, 3072, 4096, 8192}) {
+    bias.m = residual.m = m;
+    SharedConfigs fresh, used;
+    ASSERT_FALSE(used.select(Config(), bias).failed());
+    EXPECT_EQ(used.select(Config(), residual)->str(),
+              fresh.select(Config(), residual)->str());
+  }
+}
+
 } // namespace
