@@ -284,8 +284,8 @@ bool mlir::tilegemm::resemblesContraction(Operation *op) {
                       llvm::IsaPred<arith::MulFOp, arith::MulIOp, math::FmaOp>);
 }
 
-/// A factor with windows is copied, with an element for each step of each
-/// window. That pays only if the other factor uses each copy several times.
+/// A gemm loads an element for each step of each window. That pays only if the
+/// other factor uses each of them several times.
 static bool hasUnsharedWindows(const LoopNest &nest) {
   auto sizes = cast<linalg::LinalgOp>(nest.op).getStaticLoopRanges();
   return llvm::any_of(ArrayRef(nest.maps).drop_back(), [&](AffineMap map) {

@@ -11,7 +11,7 @@
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "mlir/Transforms/RegionUtils.h"
+#include "tilegemm/Dialect/Utils.h"
 
 #include <set>
 
@@ -65,8 +65,7 @@ std::unique_ptr<Fusion> TensorGrouper::start(Operation *product) {
 /// Moves `op` in front of `barrier`, if its operands are ready there.
 bool TensorGrouper::hoist(Operation *op, Operation *barrier, int depth) {
   constexpr int kMaxDepth = 8;
-  SetVector<Value> operands(llvm::from_range, op->getOperands());
-  getUsedValuesDefinedAbove(op->getRegions(), operands);
+  SetVector<Value> operands = getUsedValues(op);
   for (Value operand : operands) {
     Operation *producer = operand.getDefiningOp();
     if (!producer || producer->getBlock() != op->getBlock())

@@ -4,8 +4,8 @@
 #include "Interpreter.h"
 #include "Weights.h"
 
-#include "mlir/Transforms/RegionUtils.h"
 #include "tilegemm/Conversion/PlainToGPU/Passes.h"
+#include "tilegemm/Dialect/Utils.h"
 #include "tilegemm/Select/Selection.h"
 
 namespace mlir::tilegemm {
@@ -19,8 +19,7 @@ using namespace mlir::tilegemm;
 static void fold(linalg::LinalgOp op, Weights &weights) {
   if (op->getNumResults() != 1 || op.hasDynamicShape())
     return;
-  SetVector<Value> used(llvm::from_range, op->getOperands());
-  getUsedValuesDefinedAbove(op->getRegions(), used);
+  SetVector<Value> used = getUsedValues(op);
   // Neither the work nor the result may outgrow the weights, as they would in a
   // product or a broadcast.
   int64_t numWeights = 0;
