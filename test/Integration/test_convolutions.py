@@ -79,16 +79,21 @@ class Convolution:
           return %z : {result}
         }}"""
 
-    def check(self, machine, is_last, dynamic="", **options):
+    def draw(self, is_last):
+        """The image, the filters and their result, as the op has them."""
         x = integers((self.batch, self.channels, *self.image), self.dtype)
         w = integers((self.filters, self.channels, *self.window), self.dtype, seed=1)
         y = self.compute(x, w).astype(I32 if self.dtype == I8 else F32)
         if is_last:
             x, y, w = np.moveaxis(x, 1, -1), np.moveaxis(y, 1, -1), np.moveaxis(w, (1, 0), (-2, -1))
+        return tuple(map(np.ascontiguousarray, (x, w, y)))
+
+    def check(self, machine, is_last, dynamic="", **options):
+        x, w, y = self.draw(is_last)
         # The image lies between NaNs.
         buffer = Storage(offset=64).poisoned((1, x.size), x.dtype)
         buffer[...] = x.ravel()
-        x, w, r = buffer.reshape(x.shape), np.ascontiguousarray(w), integers(y.shape, y.dtype, 2)
+        x, r = buffer.reshape(x.shape), integers(y.shape, y.dtype, 2)
         kernel = tilegemm.compile(self.write(x, w, y, is_last, dynamic), **options)
         assert "plain" not in kernel.summary
         assert_same_bits(machine.call(kernel, x, w, r) + 0, np.maximum(y + r, r) + 0)
@@ -197,3 +202,17 @@ def test_on_buffers(machine, name, static):
         return
     }}""")
     check_writes(machine, y, y + sums, kernel, x, w, y)
+
+
+@pytest.mark.parametrize("is_last", [False, True], ids=["NCHW", "NHWC"])
+@pytest.mark.parametrize("name", ["3x3", "3 channels", "one channel"])
+def test_constant_filters_are_laid_out_when_compiling(machine, name, is_last):
+    case = CASES[name]
+    x, w, y = case.draw(is_last)
+    source = case.write(x, w, y, is_last, "")
+    filters = spell_shaped("tensor", w.shape, w.dtype, True)
+    constant = f'%w = arith.constant dense<"0x{w.tobytes().hex()}"> : {filters}\n%zero ='
+    kernel = tilegemm.compile(source.replace(f"%w: {filters}, ", "").replace("%zero =", constant))
+    assert_same_bits(machine.call(kernel, x, np.zeros_like(y)) + 0, np.maximum(y, 0) + 0)
+    # The image may need a kernel, to move or pad its channels.
+    assert ("1 launch:" if is_last and name == "3x3" else "2 launches") in kernel.summary

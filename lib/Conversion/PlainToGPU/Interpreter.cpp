@@ -9,6 +9,7 @@
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"
@@ -81,6 +82,23 @@ namespace {
 /// Gives its result, or nothing if the program is undefined or fails there.
 using Step = std::function<std::optional<uint64_t>()>;
 
+/// Steps in turn, each with its result's slot and the mask of its bits.
+struct Program {
+  bool run() const {
+    for (const auto &[step, slot, mask] : steps) {
+      std::optional<uint64_t> bits = step();
+      if (!bits)
+        return false;
+      *slot = *bits & mask;
+    }
+    return true;
+  }
+
+  SmallVector<std::tuple<Step, uint64_t *, uint64_t>, 0> steps;
+  /// What its block yields.
+  const uint64_t *result = nullptr;
+};
+
 class Interpreter {
 public:
   explicit Interpreter(linalg::LinalgOp op)
@@ -93,15 +111,16 @@ private:
   uint64_t *getSlot(Value value);
   std::optional<SmallVector<int64_t>> getAddressing(OpOperand &operand);
   int64_t locate(ArrayRef<int64_t> addressing) const;
-  bool addStep(Value result, Step step);
+  bool addStep(Program &program, Value result, Step step);
+  bool addBlock(Program &program, Block &block);
   Step compile(Operation *inner);
   Step compileExtract(tensor::ExtractOp extract);
+  Step compileChoice(scf::IfOp choice);
 
   linalg::LinalgOp op;
   SmallVector<int64_t> point;
   std::deque<uint64_t> storage;
   DenseMap<Value, uint64_t *> slots;
-  SmallVector<std::tuple<Step, uint64_t *, uint64_t>, 0> steps;
 };
 } // namespace
 
@@ -113,16 +132,26 @@ uint64_t *Interpreter::getSlot(Value value) {
   return slots.lookup(value);
 }
 
-bool Interpreter::addStep(Value result, Step step) {
+bool Interpreter::addStep(Program &program, Value result, Step step) {
   if (!step || (result && !fitsSlot(result.getType())))
     return false;
   uint64_t *slot = &storage.emplace_back();
   if (result)
     slots[result] = slot;
-  steps.emplace_back(std::move(step), slot,
-                     llvm::maskTrailingOnes<uint64_t>(
-                         result ? getWidth(result.getType()) : 0));
+  program.steps.emplace_back(std::move(step), slot,
+                             llvm::maskTrailingOnes<uint64_t>(
+                                 result ? getWidth(result.getType()) : 0));
   return true;
+}
+
+bool Interpreter::addBlock(Program &program, Block &block) {
+  for (Operation &inner : block.without_terminator())
+    if (!isa<arith::ConstantOp>(inner) &&
+        !addStep(program, inner.getNumResults() ? inner.getResult(0) : Value(),
+                 compile(&inner)))
+      return false;
+  program.result = getSlot(block.getTerminator()->getOperand(0));
+  return program.result;
 }
 
 /// A stride for each loop, and then an offset.
@@ -169,7 +198,22 @@ Step Interpreter::compileExtract(tensor::ExtractOp extract) {
   };
 }
 
+Step Interpreter::compileChoice(scf::IfOp choice) {
+  const uint64_t *condition = getSlot(choice.getCondition());
+  Program then, otherwise;
+  if (!condition || choice.getNumResults() != 1 ||
+      !addBlock(then, *choice.thenBlock()) ||
+      !addBlock(otherwise, *choice.elseBlock()))
+    return {};
+  return [condition, then = std::move(then), otherwise = std::move(otherwise)] {
+    const Program &taken = *condition ? then : otherwise;
+    return taken.run() ? std::optional(*taken.result) : std::nullopt;
+  };
+}
+
 Step Interpreter::compile(Operation *inner) {
+  if (auto choice = dyn_cast<scf::IfOp>(inner))
+    return compileChoice(choice);
   if (auto index = dyn_cast<linalg::IndexOp>(inner))
     return [loop = &point[index.getDim()]] { return *loop; };
   if (auto extract = dyn_cast<tensor::ExtractOp>(inner))
@@ -275,6 +319,7 @@ std::optional<AsmResourceBlob> Interpreter::run() {
     return std::nullopt;
 
   ConstantArray result{nullptr, 0, getStorageBytes(type.getElementType())};
+  Program program;
   for (BlockArgument argument : body->getArguments()) {
     if (argument.use_empty())
       continue;
@@ -284,16 +329,10 @@ std::optional<AsmResourceBlob> Interpreter::run() {
     Step step = [=] { return array->read(locate(*reads)); };
     if (&operand == &output)
       step = [&] { return result.read(locate(*writes)); };
-    if (!reads || !array || !addStep(argument, step))
+    if (!reads || !array || !addStep(program, argument, step))
       return std::nullopt;
   }
-  for (Operation &inner : body->without_terminator())
-    if (!isa<arith::ConstantOp>(inner) &&
-        !addStep(inner.getNumResults() ? inner.getResult(0) : Value(),
-                 compile(&inner)))
-      return std::nullopt;
-  const uint64_t *yielded = getSlot(body->getTerminator()->getOperand(0));
-  if (!yielded)
+  if (!addBlock(program, *body))
     return std::nullopt;
 
   AsmResourceBlob blob = allocateArray(type);
@@ -308,13 +347,9 @@ std::optional<AsmResourceBlob> Interpreter::run() {
 
   SmallVector<int64_t, 4> sizes = op.getStaticLoopRanges();
   for (int64_t left = ShapedType::getNumElements(sizes); left > 0; --left) {
-    for (auto &[step, slot, mask] : steps) {
-      std::optional<uint64_t> bits = step();
-      if (!bits)
-        return std::nullopt;
-      *slot = *bits & mask;
-    }
-    write(locate(*writes), *yielded);
+    if (!program.run())
+      return std::nullopt;
+    write(locate(*writes), *program.result);
     for (size_t loop = sizes.size();
          loop-- > 0 && ++point[loop] == sizes[loop];)
       point[loop] = 0;

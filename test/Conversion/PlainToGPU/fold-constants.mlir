@@ -41,3 +41,29 @@ func.func @laid_out(%x: tensor<8x2xi8>, %e: tensor<8x3xi32>) -> tensor<8x3xi32> 
   }
   return %r : tensor<8x3xi32>
 }
+
+// -----
+
+// CHECK-LABEL: @padded
+// CHECK-NOT: linalg.generic
+// CHECK: "0x1000000007090000"
+func.func @padded() -> tensor<4xi8> {
+  %w = arith.constant dense<[7, 9]> : tensor<2xi8>
+  %zero = arith.constant 0 : i8
+  %two = arith.constant 2 : index
+  %e = tensor.empty() : tensor<4xi8>
+  %padded = linalg.generic {indexing_maps = [affine_map<(i) -> (i)>], iterator_types = ["parallel"]}
+      outs(%e : tensor<4xi8>) {
+  ^bb0(%old: i8):
+    %i = linalg.index 0 : index
+    %inside = arith.cmpi ult, %i, %two : index
+    %element = scf.if %inside -> i8 {
+      %weight = tensor.extract %w[%i] : tensor<2xi8>
+      scf.yield %weight : i8
+    } else {
+      scf.yield %zero : i8
+    }
+    linalg.yield %element : i8
+  } -> tensor<4xi8>
+  return %padded : tensor<4xi8>
+}

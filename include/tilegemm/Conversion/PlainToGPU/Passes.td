@@ -29,7 +29,9 @@ def FoldConstantsPass : Pass<"tg-fold-constants", "::mlir::ModuleOp"> {
   let summary = "Do when compiling what depends only on weights";
   let description = [{
     A linalg op on constants becomes a constant, if it has no more points than
-    they have elements, and its body is exact arithmetic. A constant factor of a
+    they have elements, and its body is exact arithmetic. One that gathers, as a
+    pad or a concatenation does, may have 16 times as many, but at most 2^20
+    more. A constant factor of a
     `tilegemm.gemm` that a kernel would copy first is stored with K contiguous,
     in aligned rows. One of 4 or 8 bits with a prologue is packed, and constant
     scales are laid out for the ring.
