@@ -3,6 +3,7 @@
 #include "tilegemm/Dialect/Strides.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "tilegemm/Dialect/Unfolding.h"
 #include "tilegemm/Dialect/Utils.h"
 #include "llvm/Support/MathExtras.h"
@@ -41,7 +42,7 @@ Operand MatrixStrides::describe(int hoped) const {
 /// About the instructions for two elements. What is done to the inputs alone is
 /// mostly shared by many, and to widen an integer takes none.
 static int countPrologueSteps(GemmOp gemm, unsigned factor) {
-  constexpr int toRead = 2, toDecode = 3;
+  constexpr int toRead = 2, toDecode = 3, forFunction = 24;
   Block *body = gemm.getPrologue(factor);
   if (!body)
     return 0;
@@ -56,6 +57,10 @@ static int countPrologueSteps(GemmOp gemm, unsigned factor) {
     if (isa<arith::ExtFOp, arith::ScalingExtFOp>(op) &&
         from.getIntOrFloatBitWidth() <= 8)
       steps += toDecode;
+    else if (isa<arith::DivFOp, arith::RemFOp>(op) ||
+             (isa<math::MathDialect>(op.getDialect()) &&
+              !isa<math::AbsFOp, math::FmaOp>(op)))
+      steps += forFunction;
     else
       steps += !isa<arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp,
                     arith::BitcastOp>(op);
@@ -163,4 +168,19 @@ Problem ProductStrides::describe(int factorAlignment,
       problem.inputs.push_back(operand);
   }
   return problem;
+}
+
+Attribute mlir::tilegemm::describeProblem(GemmOp gemm) {
+  Builder builder(gemm);
+  ProductStrides product(gemm);
+  SmallVector<int64_t> numbers;
+  for (const ProductStrides::Matrix &matrix : product.matrices)
+    numbers.append({matrix.operandNumber, matrix.prologueSteps, matrix.group});
+  SmallVector<Attribute> parts = {
+      TypeAttr::get(builder.getFunctionType(gemm.getOperandTypes(), {})),
+      gemm->getAttrDictionary(), builder.getStringAttr(product.type->name),
+      builder.getDenseI64ArrayAttr(numbers)};
+  if (Attribute views = describeViews(gemm))
+    parts.push_back(views);
+  return builder.getArrayAttr(parts);
 }

@@ -91,7 +91,7 @@ static void addEntriesToKernels(OpPassManager &pm,
   pm.addPass(createBufferizeEntriesPass());
   // Bufferisation makes copies.
   pm.addPass(createConvertLinalgToRowsPass());
-  pm.addPass(createExtendEpiloguesPass({options.arch, options.config}));
+  pm.addPass(createJoinRowsPass({options.arch, options.config}));
   pm.addPass(createConvertPlainToGPUPass());
   addKernelPasses(pm, options);
 }

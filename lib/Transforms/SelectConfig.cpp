@@ -61,9 +61,7 @@ public:
 
 private:
   const Tuning &tuning;
-  DenseMap<std::tuple<Type, Attribute, Attribute, Attribute, int, int>,
-           std::optional<Selected>>
-      known;
+  DenseMap<std::tuple<Attribute, int, int>, std::optional<Selected>> known;
 };
 } // namespace
 
@@ -99,24 +97,9 @@ static void ruleOutTma(GemmOp gemm, Problem &problem) {
     llvm::for_each(problem.results, weaken);
 }
 
-/// All that selection sees of them, or null if there are none.
-static Attribute describePrologues(GemmOp gemm) {
-  if (gemm.getPrologues().empty())
-    return {};
-  ProductStrides product(gemm);
-  Builder builder(gemm);
-  SmallVector<int64_t> numbers;
-  for (const ProductStrides::Matrix &matrix : product.matrices)
-    numbers.append({matrix.operandNumber, matrix.prologueSteps, matrix.group});
-  return builder.getArrayAttr({builder.getStringAttr(product.type->name),
-                               builder.getDenseI64ArrayAttr(numbers)});
-}
-
 Selected &Selector::select(GemmOp gemm, const Config &request, Hope hope) {
-  auto types = FunctionType::get(gemm.getContext(), gemm.getOperandTypes(), {});
-  std::optional<Selected> &selected =
-      known[{types, gemm->getAttrDictionary(), describePrologues(gemm),
-             describeViews(gemm), hope.factorAlignment, hope.resultAlignment}];
+  std::optional<Selected> &selected = known[{
+      describeProblem(gemm), hope.factorAlignment, hope.resultAlignment}];
   if (selected)
     return *selected;
   Problem problem = gemm.getProblem(hope.factorAlignment, hope.resultAlignment);

@@ -45,6 +45,10 @@ struct ProductStrides {
   SmallVector<Matrix, 0> matrices;
 };
 
+/// A key for what is chosen for a gemm on memrefs: all that its problem and its
+/// own config follow from.
+Attribute describeProblem(GemmOp gemm);
+
 } // namespace mlir::tilegemm
 
 #endif // TILEGEMM_DIALECT_STRIDES_H

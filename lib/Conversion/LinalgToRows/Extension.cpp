@@ -4,7 +4,6 @@
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "tilegemm/Conversion/LinalgToTileGemm/Match.h"
 #include "tilegemm/Conversion/LinalgToTileGemm/Overlap.h"
 #include "tilegemm/Dialect/KernelModules.h"
 #include "tilegemm/Dialect/Scratch.h"
@@ -18,10 +17,6 @@ static MemRefType getMemRefType(Value memref) {
   return cast<MemRefType>(memref.getType());
 }
 
-static int64_t getStride(ArrayRef<Unfolding::Loop> nest) {
-  return nest.empty() ? 0 : getStaticValue(nest.front().stride);
-}
-
 //===----------------------------------------------------------------------===//
 // Matching
 //===----------------------------------------------------------------------===//
@@ -31,9 +26,6 @@ static int64_t getStride(ArrayRef<Unfolding::Loop> nest) {
 bool Extension::findStrides(Value buffer) {
   sizes = rows.getLoopSizes().getConstantResults();
   strides.assign(sizes.size(), 0);
-  Windows windows{{}, rows.getLoopSizes()};
-  for (int64_t loop : llvm::seq(sizes.size()))
-    windows.groups.push_back({loop});
   SmallVector<std::tuple<unsigned, SmallVector<int64_t>, int64_t>, 0> reads;
   int64_t start = getMemRefType(gemm.getOutputs().front())
                       .getStridesAndOffset()
@@ -42,11 +34,9 @@ bool Extension::findStrides(Value buffer) {
   for (auto [number, input] : llvm::enumerate(rows.getInputs())) {
     if (getUnderlyingBuffer(input) != buffer)
       continue;
-    windows.indexingMap = rows.getIndexingMap(number);
-    Unfolding read(getMemRefType(input), windows);
+    Walk read = Walk::get(rows, number);
     auto &[_, own, offset] =
-        reads.emplace_back(number, llvm::map_to_vector(read.loops, getStride),
-                           getStaticValue(read.offset) - start);
+        reads.emplace_back(number, read.strides, read.offset - start);
     distance = std::max(distance, offset);
     for (auto [known, stride] : llvm::zip_equal(strides, own))
       known = std::max(known, stride);
@@ -67,24 +57,6 @@ bool Extension::findStrides(Value buffer) {
       return false;
   }
   return true;
-}
-
-/// The loops of each dimension must count through it.
-bool Extension::findGroups() {
-  MemRefType result = getMemRefType(gemm.getOutputs().front());
-  size_t numLeft = sizes.size() - llvm::count(sizes, 1);
-  for (auto [size, stride] :
-       llvm::zip_equal(result.getShape(), result.getStridesAndOffset().first)) {
-    auto &group = groups.emplace_back();
-    for (int64_t count = 1; count != size; --numLeft) {
-      size_t loop = llvm::find(strides, stride * count) - strides.begin();
-      if (loop == strides.size() || sizes[loop] < 2 || count > size)
-        return false;
-      group.insert(group.begin(), loop);
-      count *= sizes[loop];
-    }
-  }
-  return numLeft == 0;
 }
 
 /// The columns must be just M or N, and nothing may need a total but the rows'
@@ -118,21 +90,14 @@ std::optional<Extension> Extension::match(GemmOp gemm, RowsOp rows,
                                           Value buffer) {
   Extension extension(gemm, rows);
   if (rows.getNumLoops() < 2 || !extension.findStrides(buffer) ||
-      !extension.findGroups())
+      !fitsInGemm(rows, extension.pairLoop))
     return std::nullopt;
-  // An epilogue has no indices, and takes no scalar but by its operands.
-  for (auto [loop, index] : llvm::enumerate(
-           rows.getBody()->getArguments().take_front(rows.getNumLoops())))
-    if (!index.use_empty() && extension.pairLoop != loop)
-      return std::nullopt;
-  for (Operation &op : rows.getBody()->without_terminator())
-    if (!isScalarArithmetic(&op) && !isa<CombineOp>(op))
-      return std::nullopt;
-  for (Value used : getUsedValues(rows))
-    if (!isa<MemRefType>(used.getType()) &&
-        !used.getDefiningOp<arith::ConstantOp>() &&
-        !isTileElement(used.getType()))
-      return std::nullopt;
+  std::optional<LoopGroups> groups =
+      groupLoops(extension.sizes, extension.strides,
+                 getMemRefType(gemm.getOutputs().front()));
+  if (!groups)
+    return std::nullopt;
+  extension.groups = std::move(*groups);
 
   bool fits = rows.getColumns() ? extension.findReducedDim()
               : extension.pairLoop
@@ -151,18 +116,11 @@ std::optional<Extension> Extension::match(GemmOp gemm, RowsOp rows,
 /// A strided memref where that will do, since TMA can take it.
 static Value unfold(ImplicitLocOpBuilder &builder, Value source,
                     const Windows &windows) {
-  Unfolding view(getMemRefType(source), windows);
-  if (llvm::any_of(view.loops, [](ArrayRef<Unfolding::Loop> nest) {
-        return nest.size() > 1;
-      }))
+  std::optional<Walk> walk = Walk::get(source, windows);
+  if (!walk)
     return UnfoldOp::create(builder, source, ValueRange(), windows);
-  auto getMixed = [&](ArrayRef<int64_t> numbers) {
-    return getAsIndexOpFoldResult(builder.getContext(), numbers);
-  };
-  return memref::ReinterpretCastOp::create(
-      builder, source, builder.getIndexAttr(getStaticValue(view.offset)),
-      getMixed(view.type.getShape()),
-      getMixed(llvm::map_to_vector(view.loops, getStride)));
+  return walk->view(builder, source,
+                    Unfolding(getMemRefType(source), windows).type.getShape());
 }
 
 Value Extension::view(ImplicitLocOpBuilder &builder, unsigned array) {
@@ -244,11 +202,8 @@ void Extension::mapArguments(ImplicitLocOpBuilder &builder, OpBuilder &inside,
     scalars.map(element, sides.contains(number)
                              ? results[sides[number]]
                              : addInput(view(builder, number)));
-  for (Value used : getUsedValues(rows))
-    if (auto constant = used.getDefiningOp<arith::ConstantOp>())
-      inside.clone(*constant, scalars);
-    else if (!isa<MemRefType>(used.getType()))
-      scalars.map(used, addInput(used));
+  mapOuterScalars(rows, inside, scalars,
+                  [&](Value scalar) { return addInput(scalar); });
 }
 
 /// They are laid out as the rows are. Gives them as the gemm's output.

@@ -1,7 +1,6 @@
 //===- Extension.h - A rows op as the end of an epilogue --------*- C++ -*-===//
 //
-// Both ops step through one buffer. So the strides there tell which of the rows
-// op's loops make up each dimension of the gemm. For a rotary embedding:
+// For a rotary embedding:
 //
 //   the gemm writes     m * 256 + n
 //   the rows op reads   head * 64 + s * 256 + j, and the same + 32
@@ -14,8 +13,8 @@
 #ifndef TILEGEMM_LIB_CONVERSION_LINALGTOROWS_EXTENSION_H
 #define TILEGEMM_LIB_CONVERSION_LINALGTOROWS_EXTENSION_H
 
+#include "RowsAsMatrices.h"
 #include "mlir/IR/IRMapping.h"
-#include "tilegemm/Dialect/TileGemm.h"
 
 namespace mlir::tilegemm {
 
@@ -35,7 +34,6 @@ private:
 
   Extension(GemmOp gemm, RowsOp rows) : gemm(gemm), rows(rows) {}
   bool findStrides(Value buffer);
-  bool findGroups();
   bool findReducedDim();
   /// Between the columns of a pair.
   int64_t getDistance() const {
@@ -58,8 +56,8 @@ private:
   /// For the rows op's inputs that are the gemm's result.
   llvm::MapVector<unsigned, Side> sides;
   std::optional<unsigned> pairLoop;
-  /// The loops of each dimension of the result.
-  SmallVector<SmallVector<int64_t, 2>> groups;
+  /// Of the result.
+  LoopGroups groups;
   std::optional<int> reducedDim;
 
   /// Of the new gemm.

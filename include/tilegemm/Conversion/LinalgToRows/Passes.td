@@ -23,13 +23,17 @@ def ConvertLinalgToRowsPass : Pass<"tg-convert-linalg-to-rows", "::mlir::ModuleO
     "::mlir::tilegemm::TileGemmDialect"];
 }
 
-def ExtendEpiloguesPass : Pass<"tg-extend-epilogues", "::mlir::ModuleOp"> {
-  let summary = "Move a rows op into the epilogue of the gemm that it reads";
+def JoinRowsPass : Pass<"tg-join-rows", "::mlir::ModuleOp"> {
+  let summary = "Move a rows op into the prologue or the epilogue of a gemm";
   let description = [{
-    It takes a `rows` on memrefs of static sizes that is the only reader of a
-    gemm's one result. If that reads pairs of columns, or reduces along M or N,
-    the gemm gets `pairs` or `reduces`, and the result is never stored. That is
-    done only if the cost model has a config for it, and expects it to be faster.
+    It takes a `rows` and a `gemm` on memrefs of static sizes, of which one
+    writes a buffer that only the other reads. That buffer is then never stored.
+
+    A `rows` that makes a factor from one matrix, and from scalars and up to two
+    vectors, becomes its prologue. One that reads pairs of the result's columns,
+    or reduces along M or N, joins the epilogue, and the gemm gets `pairs` or
+    `reduces`. Either is done only if the cost model has a config for it, and
+    expects it to be faster.
   }];
   let options = [
     Option<"arch", "arch", "std::string", "", "As for tg-select-config">,

@@ -1,11 +1,15 @@
-// RUN: tg-opt %s --tg-extend-epilogues=arch=sm_90a | tg-opt | FileCheck %s
-// RUN: tg-opt %s --tg-extend-epilogues=arch=sm_90a --tg-select-config=arch=sm_90a --tg-tile \
+// RUN: tg-opt %s --tg-join-rows=arch=sm_90a | tg-opt | FileCheck %s
+// RUN: tg-opt %s --tg-join-rows=arch=sm_90a --tg-select-config=arch=sm_90a --tg-tile \
 // RUN:   | FileCheck %s --check-prefix=TILE
 // TILE: tilegemm.pair {{.*}} distance 32
 // TILE: tilegemm.reduce
 
 #all = affine_map<(i, j) -> (i, j)>
 #row = affine_map<(i, j) -> (i)>
+#column = affine_map<(i, j) -> (j)>
+!x = memref<4096x64xf32>
+!a = memref<4096x64xf16>
+!large = memref<8192x8192xf16>
 #own = affine_map<(m, head, half, j) -> (m, head * 64 + half * 32 + j)>
 #first = affine_map<(m, head, half, j) -> (m, head * 64 + j)>
 
@@ -89,4 +93,66 @@ func.func @too_small(%a: memref<64x64xf16>, %b: memref<64x64xf16>) -> memref<64x
     tilegemm.yield %most : f32
   }
   return %y : memref<64xf32>
+}
+
+// CHECK-LABEL: func @producer
+// CHECK-NEXT: memref.alloc
+// CHECK-NOT:  memref.alloc
+// CHECK:      tilegemm.gemm {{.*}} ins(%{{.*}} : memref<4096x64xf32, strided<[0, 1]>>)
+// CHECK-SAME: prologue a
+// CHECK-NEXT: ^bb0(%[[X:.*]]: f32, %[[SCALE:.*]]: f32):
+// CHECK-NEXT: arith.mulf %[[X]], %[[SCALE]]
+// CHECK-NOT:  tilegemm.rows
+func.func @producer(%x: !x, %scale: memref<64xf32>, %b: memref<64x64xf16>) -> !x {
+  %y = memref.alloc() : !x
+  %a = memref.alloc() : !a
+  tilegemm.rows ins(%scale, %x : memref<64xf32>, !x) outs(%a : !a)
+      attributes {loop_sizes = affine_map<() -> (4096, 64)>, indexing_maps = [#column, #all, #all]} {
+  ^bb0(%i: index, %j: index, %factor: f32, %element: f32):
+    %scaled = arith.mulf %element, %factor : f32
+    %narrow = arith.truncf %scaled : f32 to f16
+    tilegemm.yield %narrow : f16
+  }
+  tilegemm.gemm %a, %b : !a, memref<64x64xf16> outs(%y : !x) {
+  ^bb0(%sum: f32):
+    tilegemm.yield %sum : f32
+  }
+  return %y : !x
+}
+
+// CHECK-LABEL: func @product_overwrites_what_the_producer_reads
+// CHECK:      tilegemm.rows
+// CHECK-NOT:  prologue
+func.func @product_overwrites_what_the_producer_reads(%x: !x, %b: memref<64x64xf16>) {
+  %a = memref.alloc() : !a
+  tilegemm.rows ins(%x : !x) outs(%a : !a)
+      attributes {loop_sizes = affine_map<() -> (4096, 64)>, indexing_maps = [#all, #all]} {
+  ^bb0(%i: index, %j: index, %element: f32):
+    %narrow = arith.truncf %element : f32 to f16
+    tilegemm.yield %narrow : f16
+  }
+  tilegemm.gemm %a, %b : !a, memref<64x64xf16> outs(%x : !x) {
+  ^bb0(%sum: f32):
+    tilegemm.yield %sum : f32
+  }
+  return
+}
+
+// CHECK-LABEL: func @each_element_would_be_converted_too_often
+// CHECK:      tilegemm.rows
+// CHECK-NOT:  prologue
+func.func @each_element_would_be_converted_too_often(%x: !large, %b: !large) -> memref<8192x8192xf32> {
+  %y = memref.alloc() : memref<8192x8192xf32>
+  %a = memref.alloc() : !large
+  tilegemm.rows ins(%x : !large) outs(%a : !large)
+      attributes {loop_sizes = affine_map<() -> (8192, 8192)>, indexing_maps = [#all, #all]} {
+  ^bb0(%i: index, %j: index, %element: f16):
+    %power = math.exp %element : f16
+    tilegemm.yield %power : f16
+  }
+  tilegemm.gemm %a, %b : !large, !large outs(%y : memref<8192x8192xf32>) {
+  ^bb0(%sum: f32):
+    tilegemm.yield %sum : f32
+  }
+  return %y : memref<8192x8192xf32>
 }
