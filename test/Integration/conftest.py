@@ -7,7 +7,7 @@ import pytest
 
 # Tests run side by side, so NumPy's own threads would only fight over the cores.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
-pytest.register_assert_rewrite("harness")
+pytest.register_assert_rewrite("exact", "harness")
 
 from machines import Gpu, Simulated  # noqa: E402
 

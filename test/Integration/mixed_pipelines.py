@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from test_front_ends import BUILD, find_tool
+from processes import ROOT, find_tool
 
 import tilegemm
 from tilegemm._library import check, library
@@ -98,7 +98,7 @@ class Native:
         llc = Path(find_tool("mlir-translate")).resolve().with_name("llc")
         run_tool(str(llc), *flags, source=re.sub(r"@main\b", "@main_", translated))
         runtime.write_text(RUNTIME)
-        flags = ["-shared", "-fPIC", f"-I{BUILD.parents[1]}/include", "-o", shared]
+        flags = ["-shared", "-fPIC", f"-I{ROOT}/include", "-o", shared]
         run_tool("cc", *flags, code, runtime, library()._name, "-lm")
         self.code, self.device = ctypes.CDLL(shared), simulator._device
         ctypes.c_void_p.in_dll(self.code, "device").value = self.device.handle

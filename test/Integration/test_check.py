@@ -1,31 +1,24 @@
 """tg-run --check passes right programs and fails wrong ones, however deep they are."""
 
 import re
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
-from test_front_ends import find_tool
+from processes import ROOT, run_tg_run, save_inputs
 
-LAYER = (Path(__file__).resolve().parents[1] / "Inputs/layers/decoder.mlir").read_text()
+LAYER = (ROOT / "test/Inputs/layers/decoder.mlir").read_text()
 
 
 @pytest.fixture
 def check(machine, tmp_path):
     """Gives what tg-run says, and leaves the result in result.npy."""
-    device = machine.choose(sim="sim", gpu="cuda")
 
     def run(source, *options, reference=None, inputs=()):
-        command = [find_tool("tg-run"), "-", f"--device={device}", "--check", *options]
-        command.append(f"--output={tmp_path / 'result.npy'}")
+        files = [*save_inputs(tmp_path, inputs), f"--output={tmp_path / 'result.npy'}"]
         if reference:
             (tmp_path / "reference.mlir").write_text(reference)
-            command.append(f"--reference={tmp_path / 'reference.mlir'}")
-        for index, array in enumerate(inputs):
-            np.save(tmp_path / f"{index}.npy", array)
-            command.append(f"--input={tmp_path / f'{index}.npy'}")
-        done = subprocess.run(command, input=source, capture_output=True, text=True, check=False)
+            files.append(f"--reference={tmp_path / 'reference.mlir'}")
+        done = run_tg_run(machine, source, "--check", *options, *files)
         assert done.returncode == (0 if "check: passed" in done.stdout else 1), done.stderr
         return done.stdout + done.stderr
 

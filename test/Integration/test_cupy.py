@@ -1,12 +1,9 @@
 """CuPy's arrays. python/tests/test_fake_driver.py has more that need no GPU."""
 
-import subprocess
-import sys
-from pathlib import Path
-
 import numpy as np
 import pytest
 from harness import F16, F32, assert_same_bits, integers, multiply
+from processes import run_python
 
 import tilegemm
 
@@ -75,5 +72,4 @@ import sys, tilegemm, {library} as xp
 ones = xp.ones((64, 64), "float16")
 print(tilegemm.matmul(ones, ones)[0, 0], "torch" in sys.modules)
 """
-    folder = Path(tilegemm.__file__).parent.parent
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=folder) == b"64.0 False\n"
+    assert run_python("-c", script) == "64.0 False\n"

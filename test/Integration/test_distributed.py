@@ -1,11 +1,9 @@
 """Two ranks, with gloo and a simulator each, train to the same loss with and without `enable()`."""
 
-import os
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
+from processes import run_python
 
 import tilegemm
 
@@ -47,10 +45,7 @@ def run_rank(rank, folder):
 
 
 def test_ranks_train_to_the_same_loss(tmp_path):
-    package = str(Path(tilegemm.__file__).parent.parent)
-    settings = {"PYTHONPATH": package, "GLOO_SOCKET_IFNAME": "lo", "CUDA_VISIBLE_DEVICES": ""}
-    command = [sys.executable, __file__, tmp_path]
-    subprocess.run(command, env=os.environ | settings, check=True, timeout=300)
+    run_python(__file__, tmp_path, GLOO_SOCKET_IFNAME="lo", CUDA_VISIBLE_DEVICES="")
 
 
 if __name__ == "__main__":

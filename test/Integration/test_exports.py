@@ -3,17 +3,16 @@
 import runpy
 import shlex
 import subprocess
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from exported_programs import Model
-from test_front_ends import find_tool
+from processes import ROOT, find_tool
 
 import tilegemm
 
-EXAMPLE = Path(__file__).resolve().parents[2] / "examples/pretrained/run.py"
+EXAMPLE = ROOT / "examples/pretrained/run.py"
 
 
 @pytest.mark.parametrize("case", range(40))

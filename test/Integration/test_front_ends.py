@@ -1,29 +1,19 @@
 """Whole functions as front ends write them, run by tg-run."""
 
-import os
-import shutil
 import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
+from processes import ROOT, find_tool, run_tg_run, save_inputs
 from programs import Program
 
-BUILD = Path(__file__).resolve().parents[2] / "build/bin"
-INPUTS = Path(__file__).resolve().parents[1] / "Inputs/front-ends"
-
-
-def find_tool(name):
-    return shutil.which(name, path=os.pathsep.join([str(BUILD), os.environ["PATH"]]))
+INPUTS = ROOT / "test/Inputs/front-ends"
 
 
 @pytest.fixture
 def tg_run(machine):
-    device = machine.choose(sim="sim", gpu="cuda")
-
     def run(source, *options, status=0):
-        command = [find_tool("tg-run"), "-", f"--device={device}", *options]
-        done = subprocess.run(command, input=source, capture_output=True, text=True, check=False)
+        done = run_tg_run(machine, source, *options)
         assert done.returncode == status, f"{done.stderr}\n{source}"
         return done.stdout + done.stderr
 
@@ -33,11 +23,7 @@ def tg_run(machine):
 @pytest.fixture
 def call(tg_run, tmp_path):
     def run(source, *arrays):
-        inputs = []
-        for index, array in enumerate(arrays):
-            np.save(tmp_path / f"{index}.npy", array)
-            inputs.append(f"--input={tmp_path / f'{index}.npy'}")
-        tg_run(source, *inputs, f"--output={tmp_path / 'result.npy'}")
+        tg_run(source, *save_inputs(tmp_path, arrays), f"--output={tmp_path / 'result.npy'}")
         return np.load(tmp_path / "result.npy")
 
     return run
@@ -70,10 +56,9 @@ def test_file_is_right_without_plain_kernels(tg_run, name):
     ],
 )
 def test_file_has_its_stated_number_of_kernels(sim, name, kernels):
-    command = [find_tool("tg-run"), "-", "--device=sim", "--stats"]
-    assert f"kernel_launches: {kernels}\n" in subprocess.check_output(
-        command, input=read(name), text=True
-    )
+    done = run_tg_run(sim, read(name), "--stats")
+    assert done.returncode == 0, done.stderr
+    assert f"kernel_launches: {kernels}\n" in done.stdout
 
 
 def test_weight_is_transposed(call):

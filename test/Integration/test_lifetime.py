@@ -4,13 +4,12 @@ import contextlib
 import ctypes
 import gc
 import itertools
-import subprocess
 import sys
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
+from processes import run_python
 
 import tilegemm
 from tilegemm import _backend, _matmul
@@ -93,9 +92,7 @@ for options in ({}, {"activation": "relu"}):
     except tilegemm.Error as error:
         print(error)
 """
-    folder = Path(tilegemm.__file__).parent.parent
-    output = subprocess.check_output([sys.executable, "-c", script], cwd=folder, text=True)
-    assert output.count("device-side assert triggered") == 2
+    assert run_python("-c", script).count("device-side assert triggered") == 2
 
 
 def compile_layer(seed):
@@ -236,6 +233,4 @@ for is_current in (False, True):
     del stale
     add(kernel)
 """
-    folder = Path(tilegemm.__file__).parent.parent
-    output = subprocess.check_output([sys.executable, "-c", script], cwd=folder, text=True)
-    assert output == "2.0 3.0\n" * 6
+    assert run_python("-c", script) == "2.0 3.0\n" * 6

@@ -1,10 +1,9 @@
 """`tilegemm.moe`, and the experts of `transformers`."""
 
 import copy
-import subprocess
-import sys
 
 import pytest
+from processes import run_python
 
 import tilegemm
 
@@ -234,10 +233,7 @@ def test_quantize_packs_the_experts(device, kind):
 def test_either_may_be_imported_first(order):
     pytest.importorskip("transformers")
     imports = ["import tilegemm.torch", "import transformers.integrations.moe as moe"][::order]
-    program = "; ".join([*imports, "assert 'tilegemm' in moe.ALL_EXPERTS_FUNCTIONS"])
-    subprocess.run(
-        [sys.executable, "-c", f"import sys; sys.path[:0] = {sys.path}; {program}"], check=True
-    )
+    run_python("-c", "; ".join([*imports, "assert 'tilegemm' in moe.ALL_EXPERTS_FUNCTIONS"]))
 
 
 def test_offsets_past_31_bits(gpu):

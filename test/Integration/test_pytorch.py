@@ -1,13 +1,11 @@
 """`matmul` and `linear` among PyTorch's features: autograd, autocast, modes and compilers."""
 
 import io
-import subprocess
-import sys
 import weakref
-from pathlib import Path
 
 import numpy as np
 import pytest
+from processes import run_python
 
 import tilegemm
 
@@ -366,8 +364,7 @@ compiled = torch.compile(lambda x: tilegemm.linear(x, x), fullgraph=True, backen
 with tilegemm.Simulator():
     print(compiled(torch.ones(8, 12))[0, 0].item())
 """
-    folder = Path(tilegemm.__file__).parent.parent
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=folder) == b"12.0\n"
+    assert run_python("-c", script) == "12.0\n"
 
 
 def test_exported_program_holds_the_op(device):

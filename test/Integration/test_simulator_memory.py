@@ -1,12 +1,7 @@
 """The simulator needs little of the host's memory for what it reads, and survives a lack of it."""
 
-import subprocess
-import sys
-from pathlib import Path
-
 import pytest
-
-import tilegemm
+from processes import run_python
 
 pytestmark = pytest.mark.sim
 
@@ -28,11 +23,7 @@ multiply(small, small.T)
 
 def run(script):
     # With one arena, malloc has no reserve of address space that the limit would not count.
-    variables = ["MALLOC_ARENA_MAX=1", f"PYTHONPATH={Path(tilegemm.__file__).parents[1]}"]
-    command = ["env", *variables, sys.executable, "-c", PRELUDE + script]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
-    assert done.returncode == 0, done.stderr
-    return done.stdout.splitlines()
+    return run_python("-c", PRELUDE + script, timeout=120, MALLOC_ARENA_MAX="1").splitlines()
 
 
 def test_a_lack_of_memory_is_an_error_that_passes():

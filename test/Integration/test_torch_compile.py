@@ -1,11 +1,9 @@
 """`torch.compile(backend="tilegemm")`, against eager PyTorch in float64."""
 
 import copy
-import subprocess
-import sys
-from pathlib import Path
 
 import pytest
+from processes import run_python
 
 torch = pytest.importorskip("torch")
 from enabling import count_ours, list_reasons  # noqa: E402
@@ -189,6 +187,4 @@ def test_cuda_graphs(gpu):
 
 def test_no_import_is_needed():
     script = "import torch; print(torch._dynamo.lookup_backend('tilegemm').__module__)"
-    folder = Path(tilegemm.__file__).parent.parent
-    output = subprocess.check_output([sys.executable, "-c", script], cwd=folder, text=True)
-    assert output == "tilegemm.torch._compiler\n"
+    assert run_python("-c", script) == "tilegemm.torch._compiler\n"

@@ -20,14 +20,18 @@ func.func @main(%a: !m, %b: !m, %c: !m) {
 """
 
 
+def tg_run(source, *options, wrapper=()):
+    command = [*wrapper, TG_RUN, "-", *options]
+    return subprocess.run(command, input=source, capture_output=True, text=True, check=False)
+
+
 def run(folder, element, arrays, version=None):
-    command = [TG_RUN, "-", "--check", f"--output={folder / 'out put.npy'}"]
+    options = ["--check", f"--output={folder / 'out put.npy'}"]
     for index, array in enumerate(arrays):
         with open(folder / f"{index}.npy", "wb") as file:
             np.lib.format.write_array(file, array, version)
-        command.append(f"--input={file.name}")
-    source = SOURCE.replace("TYPE", element)
-    return subprocess.run(command, input=source, capture_output=True, text=True, check=False)
+        options.append(f"--input={file.name}")
+    return tg_run(SOURCE.replace("TYPE", element), *options)
 
 
 def operands(dtype, order="C"):
@@ -68,8 +72,7 @@ def test_an_array_of_the_wrong_sign_is_refused(tmp_path, op, right, wrong):
 
     def call(dtype):
         np.save(path, values.astype(dtype))
-        command = [TG_RUN, "-", f"--input={path}", f"--output={tmp_path / 'y.npy'}"]
-        return subprocess.run(command, input=source, capture_output=True, text=True, check=False)
+        return tg_run(source, f"--input={path}", f"--output={tmp_path / 'y.npy'}")
 
     assert f"are {wrong}, but the function reads them as {right}" in call(wrong).stderr
     assert call(right).returncode == 0
@@ -81,9 +84,9 @@ def test_a_file_too_large_for_memory_is_refused_from_its_size(tmp_path):
     path.touch()
     os.truncate(path, 1 << 42)
     # If the file were read, the limit would end the run.
-    command = ["prlimit", f"--as={4 << 30}", TG_RUN, "-", "--device=sim", *[f"--input={path}"] * 3]
-    source = SOURCE.replace("TYPE", "f32")
-    process = subprocess.run(command, input=source, capture_output=True, text=True, check=False)
+    limit = ["prlimit", f"--as={4 << 30}"]
+    inputs = [f"--input={path}"] * 3
+    process = tg_run(SOURCE.replace("TYPE", "f32"), "--device=sim", *inputs, wrapper=limit)
     path.unlink()
     assert process.returncode == 1
     assert "huge.npy' is larger than the limit" in process.stderr
