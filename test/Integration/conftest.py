@@ -41,6 +41,11 @@ def thorough(request):
 
 
 @pytest.fixture
+def sweep_seed(request):
+    return request.config.getoption("sweep_seed", 0)
+
+
+@pytest.fixture
 def sim():
     return Simulated()
 

@@ -1,6 +1,7 @@
 """Operands of small integers, whose products are exact, in buffers that are otherwise NaN."""
 
 import math
+import re
 import zlib
 from dataclasses import dataclass
 
@@ -44,9 +45,13 @@ PATHS |= {
 PATHS["stagger"] = "arch=sm_90a copy=tma mma=wgmma tile=128x48x32 warps=8x1 stagger=on swap=on"
 
 
+def get_arch(config):
+    return re.search(r"\barch=(\w+)", config)[1]
+
+
 def use_path(machine, path):
     """Aims the machine at the path's architecture, and gives its config."""
-    machine.target(PATHS[path].split()[0].removeprefix("arch="))
+    machine.target(get_arch(PATHS[path]))
     return PATHS[path]
 
 

@@ -78,6 +78,10 @@ def parse_settings(text):
     return dict(word.split("=") for word in text.split())
 
 
+def spell_settings(settings):
+    return " ".join(f"{key}={value}" for key, value in settings.items())
+
+
 def parse_numbers(text):
     return [int(number) for number in text.split("x")]
 
@@ -212,6 +216,6 @@ def draw(text, seed):
         )
         sizes = draw_sizes(rng, settings, batch)
         problem = Problem(form, static, dtypes, batch, *sizes, storages)
-        if config := problem.complete(" ".join(f"{k}={v}" for k, v in settings.items())):
+        if config := problem.complete(spell_settings(settings)):
             return problem, config
     raise AssertionError(f"no legal config has '{text}'")

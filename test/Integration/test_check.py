@@ -129,15 +129,14 @@ def draw_inputs(source):
 
 
 @pytest.mark.parametrize("part", range(2))
-def test_layer_with_one_op_swapped(check, request, tmp_path, part):
+def test_layer_with_one_op_swapped(check, sweep_seed, tmp_path, part):
     """The seed chooses which of the swaps run. Those from 0 to 11 cover all."""
     inputs = draw_inputs(LAYER)
     assert "check: passed; all" in check(LAYER, inputs=inputs)
     right = np.load(tmp_path / "result.npy")
-    seed = request.config.getoption("sweep_seed", 0)
     changes = 0
-    for index, swaps in list(enumerate(list_swaps(LAYER)))[part + seed % 2 * 2 :: 4]:
-        name, source = swaps[(index + seed // 2) % len(swaps)]
+    for index, swaps in list(enumerate(list_swaps(LAYER)))[part + sweep_seed % 2 * 2 :: 4]:
+        name, source = swaps[(index + sweep_seed // 2) % len(swaps)]
         report = check(source, reference=LAYER, inputs=inputs)
         if not np.array_equal(np.load(tmp_path / "result.npy"), right):
             changes += 1

@@ -14,6 +14,7 @@ from harness import (
     check_accumulation,
     check_matmul,
     compile_accumulation,
+    get_arch,
     make_factors,
 )
 
@@ -35,7 +36,7 @@ CONFIGS = [
 @pytest.mark.parametrize("config", CONFIGS)
 @pytest.mark.parametrize("transposed", [False, True])
 def test_each_path(machine, config, transposed):
-    machine.target(config.split()[0].removeprefix("arch="))
+    machine.target(get_arch(config))
     storages = (ALIGNED_T, ALIGNED) if transposed else (ALIGNED, ALIGNED_T)
     a, b = make_factors(70, 38, 53, F64, *storages)
     # No float of 32 bits holds these, or their sums.

@@ -16,8 +16,8 @@ EXAMPLE = ROOT / "examples/pretrained/run.py"
 
 
 @pytest.mark.parametrize("case", range(40))
-def test_random_model_agrees_with_numpy(request, machine, case):
-    model = Model(1000 * request.config.getoption("sweep_seed", 0) + case)
+def test_random_model_agrees_with_numpy(sweep_seed, machine, case):
+    model = Model(1000 * sweep_seed + case)
     kernel = tilegemm.compile(model.text)
     result = machine.call(kernel, *(argument.array for argument in model.arguments))
     np.testing.assert_array_equal(result, model.result.array, err_msg=model.text)

@@ -344,15 +344,15 @@ def check_program(tg_run, program, source):
 
 
 @pytest.mark.parametrize("case", range(40))
-def test_random_program_agrees_with_the_cpu(request, tg_run, case):
-    program = Program(1000 * request.config.getoption("sweep_seed", 0) + case)
+def test_random_program_agrees_with_the_cpu(sweep_seed, tg_run, case):
+    program = Program(1000 * sweep_seed + case)
     check_program(tg_run, program, program.text)
 
 
 @pytest.mark.skipif(not find_tool("tg-opt"), reason="bufferising needs tg-opt")
 @pytest.mark.parametrize("case", range(40, 55))
-def test_random_program_agrees_once_bufferised(request, tg_run, case):
-    program = Program(1000 * request.config.getoption("sweep_seed", 0) + case)
+def test_random_program_agrees_once_bufferised(sweep_seed, tg_run, case):
+    program = Program(1000 * sweep_seed + case)
     layout = "bufferize-function-boundaries function-boundary-type-conversion=identity-layout-map"
     passes = ["--convert-elementwise-to-linalg", f"--one-shot-bufferize={layout}"]
     source = subprocess.check_output([find_tool("tg-opt"), *passes], input=program.text, text=True)

@@ -9,9 +9,9 @@ from collections import Counter
 from ctypes import c_char_p, c_size_t, c_void_p
 
 import pytest
-from harness import F16, PATHS, assert_same_bits, integers, multiply, write_tensor_product
+from harness import F16, PATHS, assert_same_bits, get_arch, integers, multiply, write_tensor_product
 from mutants import make_mutants
-from sweep import parse_settings
+from sweep import parse_settings, spell_settings
 
 import tilegemm
 from tilegemm._library import check, library
@@ -67,7 +67,7 @@ def compile_kernel(path, settings):
     # The comment keeps other tests from sharing the program that this one changes.
     source = write_tensor_product(operand, operand, "nt", F16, static=False) + " // mutated"
     config = parse_settings(f"{PATHS[path]} {DEFAULTS} {settings}")
-    return tilegemm.compile(source, config=" ".join(map("=".join, config.items())))
+    return tilegemm.compile(source, config=spell_settings(config))
 
 
 def run_shapes(kernel, arch):
@@ -97,7 +97,7 @@ def find_fault(kernel, arch, ptx):
 )
 def test_each_mutant_gets_a_fitting_fault(path, settings, correct):
     kernel = compile_kernel(path, settings)
-    arch = PATHS[path].split()[0].removeprefix("arch=")
+    arch = get_arch(PATHS[path])
     for result, a, b in run_shapes(kernel, arch):
         assert_same_bits(result, multiply(a, b.T).astype(F16))
 

@@ -18,6 +18,7 @@ from harness import (
     U8,
     assert_same_bits,
     check_writes,
+    get_arch,
     integers,
     make_factors,
     multiply,
@@ -97,7 +98,7 @@ def test_relu_keeps_nan(machine):
     "config", ["arch=sm_80", "arch=sm_90a mma=mma_sync", "arch=sm_90a mma=wgmma"]
 )
 def test_tf32_keeps_every_nan(machine, config):
-    machine.target(config.split()[0].removeprefix("arch="))
+    machine.target(get_arch(config))
     a = np.zeros((64, 32), F32)
     a.view(np.uint32)[:5, 0] = 0x7F800001, 0xFF800001, 0x7FFFFFFF, 0xFFFFFFFF, 0x7F801000
     b = np.ones((64, 32), F32).T

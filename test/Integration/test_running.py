@@ -13,6 +13,7 @@ from harness import (
     Storage,
     assert_same_bits,
     check_writes,
+    get_arch,
     integers,
     make_factors,
     multiply,
@@ -154,7 +155,7 @@ def test_split_gives_the_same_bits_every_time(machine, config):
     a, b = (random.standard_normal(shape).astype(F16) for shape in ((m, k), (k, n)))
     results = []
     for seed in range(machine.choose(sim=3, gpu=20)):
-        machine.target(config.split()[0].removeprefix("arch="), seed=seed)
+        machine.target(get_arch(config), seed=seed)
         results.append(machine.call(tilegemm.matmul, a, b, out_dtype=F32, config=config))
         assert_same_bits(results[-1], results[0])
     np.testing.assert_allclose(results[0], multiply(a, b), atol=k * 1e-6)

@@ -201,8 +201,8 @@ def draw_for(machine, case, seed):
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.replace(" ", "+").replace("=", ":"))
-def test_sweep(machine, case, pytestconfig):
-    problem, config = draw_for(machine, case, pytestconfig.getoption("sweep_seed", 0))
+def test_sweep(machine, case, sweep_seed):
+    problem, config = draw_for(machine, case, sweep_seed)
     program = run(machine, problem, config)
     assert program.get_artifact(Artifact.CUBIN).startswith(b"\x7fELF")
     assert b"C75" not in program.get_artifact(Artifact.PTXAS_WARNINGS)

@@ -70,11 +70,11 @@ def check_program(machine, seed, program, config, compile=tilegemm.compile):
 
 
 @pytest.mark.parametrize("batch", range(BATCHES))
-def test_drawn_programs(machine, batch, thorough, request, monkeypatch):
+def test_drawn_programs(machine, batch, thorough, sweep_seed, monkeypatch):
     # No program comes twice.
     monkeypatch.setenv("TILEGEMM_CACHE_MIB", "0")
     count = 10_000 // BATCHES if thorough else 12
-    first, ran = (request.config.getoption("sweep_seed", 0) * BATCHES + batch) * count, 0
+    first, ran = (sweep_seed * BATCHES + batch) * count, 0
     for seed in range(first, first + count):
         rng = random.Random(seed)
         program = Program.draw(rng)

@@ -11,6 +11,7 @@ from harness import (
     F16,
     PATHS,
     check_accumulation,
+    get_arch,
     integers,
     multiply,
     spell_memref,
@@ -130,7 +131,7 @@ HOST_LOWERING = [
 def test_in_another_compiler(sim, seed, tmp_path):
     rng = random.Random(seed)
     config = use_path(sim, rng.choice(list(PATHS)))
-    passes = mix(rng, list_passes("tg-lower-to-ptx", config.split()[0][5:], config))
+    passes = mix(rng, list_passes("tg-lower-to-ptx", get_arch(config), config))
     if not {ASYNC, DEALLOCATE} & set(passes):
         passes += [BUFFERIZE, DEALLOCATE]
     x, w = np.sign(integers((40, 64), F16, seed)), np.sign(integers((64, 64), F16, seed))
