@@ -1,9 +1,8 @@
 """Products of f64, on each path that takes them."""
 
-import math
-
 import numpy as np
 import pytest
+from activations import ACTIVATIONS
 from harness import (
     ALIGNED,
     ALIGNED_T,
@@ -52,20 +51,12 @@ def test_linalg_on_odd_strides(machine):
     check_accumulation(machine, kernel, a, b, c)
 
 
-ACTIVATIONS = {
-    "relu": lambda x: max(x, 0),
-    "gelu": lambda x: x * math.erfc(-x / math.sqrt(2)) / 2,
-    "gelu_tanh": lambda x: x * (1 + math.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2,
-    "silu": lambda x: x / (1 + math.exp(-x)),
-}
-
-
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_epilogue_keeps_all_digits(machine, activation):
     random = np.random.default_rng(0)
     a, b, bias = (random.standard_normal(shape) for shape in ((9, 40), (40, 24), 24))
     result = machine.call(tilegemm.matmul, a, b, scale_a=0.1, bias=bias, activation=activation)
-    expected = np.vectorize(ACTIVATIONS[activation], otypes=[float])(a @ b * 0.1 + bias)
+    expected = ACTIVATIONS[activation](a @ b * 0.1 + bias)
     np.testing.assert_allclose(result, expected, rtol=1e-13, atol=1e-14)
 
 

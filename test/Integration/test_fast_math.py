@@ -6,28 +6,14 @@ import re
 import ml_dtypes
 import numpy as np
 import pytest
+from activations import GATED, erfc, gelu_gate, sigmoid, tanh_gate
 from harness import BF16, F16, F32, assert_same_bits, list_every, spell_element
 
 import tilegemm
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-erfc = np.vectorize(math.erfc)
-
-
-def sigmoid(x):
-    return 1 / (1 + np.exp(-x))
-
-
-def gelu_gate(x):
-    return erfc(-x / math.sqrt(2)) / 2
-
-
-def tanh_gate(x):
-    return sigmoid(2 * math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))
-
-
-ACTIVATIONS = {"gelu": gelu_gate, "gelu_tanh": tanh_gate, "silu": sigmoid}
+SMALL = "mma=mma_sync tile=32x16x16 warps=2x2 epilogue=direct"
 
 CONSTANTS = {"one": 1.0, "half": 0.5, "three": 3.0, "root_two": math.sqrt(2)}
 CONSTANTS |= {"linear": math.sqrt(2 / math.pi), "cubic": 0.044715}
@@ -99,9 +85,6 @@ def run_epilogues(machine, formulas, working, x, up, config):
     return results
 
 
-SMALL = "mma=mma_sync tile=32x16x16 warps=2x2 epilogue=direct"
-
-
 def assert_within_bound(name, x, fast, exact, true):
     info = ml_dtypes.finfo(fast.dtype)
     # Where the exact ops cancel, their own error can hide an overflow.
@@ -116,20 +99,16 @@ def assert_within_bound(name, x, fast, exact, true):
 
 
 @pytest.mark.parametrize("dtype", [F16, BF16], ids=str)
-@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize("activation", GATED)
 def test_activation_of_every_16_bit_number(machine, activation, dtype):
     """The product is zero, so the bias is the function's argument."""
-    x, a, b = (
-        list_every(dtype).reshape(256, 256),
-        np.zeros((256, 16), dtype),
-        np.zeros((16, 256), dtype),
-    )
+    x = list_every(dtype).reshape(256, 256)
+    a, b = np.zeros((256, 16), dtype), np.zeros((16, 256), dtype)
     fast, exact = (
         machine.call(tilegemm.matmul, a, b, bias=x, activation=activation, config=config)
         for config in (SMALL, f"{SMALL} fast_math=off")
     )
-    true = x.astype(float) * ACTIVATIONS[activation](x.astype(float))
-    assert_within_bound(activation, x, fast, exact, true)
+    assert_within_bound(activation, x, fast, exact, GATED[activation](x.astype(float)))
 
 
 @pytest.mark.parametrize("dtype", [F16, BF16], ids=str)

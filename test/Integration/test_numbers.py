@@ -1,9 +1,8 @@
 """Rounding, NaN, and the epilogue of `matmul`."""
 
-import math
-
 import numpy as np
 import pytest
+from activations import ACTIVATIONS
 from harness import (
     ALIGNED,
     ALIGNED_T,
@@ -199,14 +198,6 @@ def test_scales_and_bias_broadcast(machine, scale_a, scale_b, bias):
             expected = (np.add if name == "bias" else np.multiply)(expected, np.asarray(value, F32))
     out = ALIGNED.poisoned(expected.shape, BF16)
     check_writes(machine, out, expected, tilegemm.matmul, a, b, out=out, **options)
-
-
-ACTIVATIONS = {
-    "relu": lambda x: np.maximum(x, 0),
-    "gelu": lambda x: x / 2 * (1 + np.vectorize(math.erf)(x / math.sqrt(2))),
-    "gelu_tanh": lambda x: x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))),
-    "silu": lambda x: x / (1 + np.exp(-x)),
-}
 
 
 @pytest.mark.parametrize(
