@@ -4,13 +4,12 @@ All values are small whole numbers, so each sum is exact in any order.
 """
 
 import math
-import random
 from dataclasses import dataclass
 
 import ml_dtypes
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from programs import Tensor, indexing_maps, join, operands, pick
+from programs import Tensor, Writer, indexing_maps, join, operands, pick
 
 DTYPES = {
     "f16": np.float16,
@@ -28,14 +27,14 @@ class Value(Tensor):
     array: np.ndarray
 
 
-class Model:
+class Model(Writer):
     """A stack of layers on activations of batch x length x width."""
 
     def __init__(self, seed):
-        self.random, self.numbers = random.Random(seed), np.random.default_rng(seed)
+        super().__init__(seed)
+        self.numbers = np.random.default_rng(seed)
         self.element = self.random.choice(["f16", "bf16", "f32"])
-        self.lines, self.arguments, self.resources, self.shared = [], [], [], {}
-        self.num_products = 0
+        self.resources, self.shared = [], {}
         shape = (self.random.choice([1, 2, 3]), self.random.randint(2, 9), self.width())
         dynamic = (shape[0] > 1 and self.chance(0.3), self.chance(0.5), False)
         x = self.argument(self.draw(shape), self.element, dynamic)
@@ -47,28 +46,16 @@ class Model:
 
     @property
     def text(self):
-        arguments = join(f"{each.name}: {each.type}" for each in self.arguments)
-        lines = [*self.lines, f"return {self.result.name} : {self.result.type}"]
-        body = "".join(f"  {line}\n" for line in lines)
-        return (
-            f"func.func @main({arguments}) -> {self.result.type} {{\n{body}}}\n"
-            f"{{-# dialect_resources: {{builtin: {{{join(self.resources)}}}}} #-}}\n"
-        )
+        resources = f"{{-# dialect_resources: {{builtin: {{{join(self.resources)}}}}} #-}}\n"
+        return self.write_function([self.result]) + resources
 
     # Values
-
-    def chance(self, probability):
-        return self.random.random() < probability
 
     def width(self):
         return self.random.choice(WIDTHS)
 
     def draw(self, shape, limit=2):
         return self.numbers.integers(-limit, limit + 1, shape)
-
-    def scalar(self, op):
-        self.lines.append(f"%{len(self.lines)} = {op}")
-        return f"%{len(self.lines) - 1}"
 
     def tensor(self, op, array, element, dynamic=None):
         """`op` has TYPE where the result's type goes."""
@@ -223,10 +210,8 @@ class Model:
 
     def repeat_for_batch(self, matrix, x):
         shape, sizes = (x.shape[0], *matrix.shape), [self.size(x, 0), *matrix.shape]
-        output, array = (
-            self.empty(shape, sizes, matrix.element),
-            np.broadcast_to(matrix.array, shape),
-        )
+        output = self.empty(shape, sizes, matrix.element)
+        array = np.broadcast_to(matrix.array, shape)
         if self.chance(0.5):
             op = f"linalg.broadcast ins{operands(matrix)} outs{operands(output)} dimensions = [0]"
             return self.tensor(op, array, matrix.element, output.dynamic)
@@ -240,7 +225,6 @@ class Model:
 
     def multiply(self, a, b):
         """The sums are in 32 bits. The factors may be widened before."""
-        self.num_products += 1
         wide = "f32" if "f" in a.element else "i32"
         if self.chance(0.5):
             a, b = self.convert(a, wide), self.convert(b, wide)
@@ -338,7 +322,6 @@ class Model:
 
     def convolve(self, x):
         """A convolution along the dimensions between the batch and the channels."""
-        self.num_products += 1
         rank = len(x.shape) - 2
         taps, strides, dilations = (self.random.choices([1, 2, 3], k=rank) for _ in range(3))
         spans = [(tap - 1) * dilation + 1 for tap, dilation in zip(taps, dilations, strict=True)]

@@ -42,11 +42,33 @@ def pick(items, positions):
     return tuple(1 if position is None else items[position] for position in positions)
 
 
-class Program:
+class Writer:
+    """A function that grows by one op at a time. A value is named after its line."""
+
     def __init__(self, seed):
         self.random = random.Random(seed)
+        self.lines, self.arguments = [], []
+
+    def chance(self, probability):
+        return self.random.random() < probability
+
+    def scalar(self, op):
+        self.lines.append(f"%{len(self.lines)} = {op}")
+        return f"%{len(self.lines) - 1}"
+
+    def write_function(self, results):
+        arguments = join(f"{t.name}: {t.type}" for t in self.arguments)
+        types = join(t.type for t in results)
+        lines = [*self.lines, f"return {join(t.name for t in results)} : {types}"]
+        body = "".join(f"  {line}\n" for line in lines)
+        return f"func.func @main({arguments}) -> ({types}) {{\n{body}}}\n"
+
+
+class Program(Writer):
+    def __init__(self, seed):
+        super().__init__(seed)
         self.share_dynamic = self.random.choice([0, 0, 0.4, 1])
-        self.lines, self.arguments, self.tensors = [], [], []
+        self.tensors = []
         self.element = self.random.choice(["f16", "bf16", "f32"])
         computed = self.contraction()
         for _ in range(self.random.randint(0, 6)):
@@ -58,26 +80,15 @@ class Program:
 
     @property
     def text(self):
-        arguments = join(f"{t.name}: {t.type}" for t in self.arguments)
-        types = join(t.type for t in self.results)
-        lines = [*self.lines, f"return {join(t.name for t in self.results)} : {types}"]
-        body = "".join(f"  {line}\n" for line in lines)
-        return f"func.func @main({arguments}) -> ({types}) {{\n{body}}}\n"
+        return self.write_function(self.results)
 
     # Values
-
-    def chance(self, probability):
-        return self.random.random() < probability
 
     def shuffled(self, items):
         return self.random.sample(list(items), len(items))
 
     def hide(self, shape):
         return tuple(size > 1 and self.chance(self.share_dynamic) for size in shape)
-
-    def scalar(self, op):
-        self.lines.append(f"%{len(self.lines)} = {op}")
-        return f"%{len(self.lines) - 1}"
 
     def tensor(self, op, shape, element, dynamic):
         """`op` has TYPE where the result's type goes."""
