@@ -20,7 +20,7 @@ from harness import (
 )
 from mixed_pipelines import ASYNC, BUFFERIZE, DEALLOCATE, Native, list_passes, mix, run_passes
 from sweep import PERIOD, draw
-from test_tile_programs import check_program, draw_config
+from tile_checks import check_program, draw_config
 from tile_programs import Program
 
 import tilegemm
