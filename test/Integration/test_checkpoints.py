@@ -140,13 +140,8 @@ def make_llama(device):
 
 def expand(packed, dense):
     """Gives `dense` the values that `packed` stands for."""
-    for ours, theirs in zip(
-        *(
-            [x for x in each.modules() if isinstance(x, torch.nn.Linear)]
-            for each in (packed, dense)
-        ),
-        strict=False,
-    ):
+    layers = ([x for x in m.modules() if isinstance(x, torch.nn.Linear)] for m in (packed, dense))
+    for ours, theirs in zip(*layers, strict=True):
         if isinstance(ours, tilegemm.torch.PackedLinear):
             theirs.weight.data = ours.weight.dequantize()
     return dense

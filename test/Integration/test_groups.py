@@ -34,7 +34,7 @@ def multiply_each(a, b, ends):
         return multiply_each(b.mT, a.mT, ends).mT
     if b.dim() == 2:
         return torch.stack([a[:, own] @ b[own] for own in list_slices(ends)])
-    parts = [a[own] @ matrix for own, matrix in zip(list_slices(ends), b, strict=False)]
+    parts = [a[own] @ matrix for own, matrix in zip(list_slices(ends), b, strict=True)]
     return torch.cat([*parts, a.new_zeros(len(a) - ends[-1], b.shape[-1])])
 
 
@@ -132,7 +132,7 @@ def test_packed_weights_bias_and_activation(device, format):
     weight = tilegemm.quantize(b.mT, format) if format else b
     dense = weight.dequantize(F32 if format == "fp8_block" else None).mT if format else b
     sums = multiply_each(a, dense, ends)
-    for own, row in zip(list_slices(ends), bias, strict=False):
+    for own, row in zip(list_slices(ends), bias, strict=True):
         sums[own] += row
     out = torch.full((90, 150), torch.nan, device=device)
     tilegemm.grouped_matmul(a, weight, ends, bias=bias, activation="silu", out=out[:, :136])

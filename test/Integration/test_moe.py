@@ -28,7 +28,7 @@ def draw_layer(tokens, device, dtype=BF16, experts=5, hidden=72, width=40, top=3
 
 def run_each(x, gate_up, down, chosen, weights, activation=torch.nn.functional.silu):
     out = torch.zeros_like(x, dtype=torch.float64)
-    for expert, (first, second) in enumerate(zip(gate_up.double(), down.double(), strict=False)):
+    for expert, (first, second) in enumerate(zip(gate_up.double(), down.double(), strict=True)):
         tokens, places = (chosen == expert).nonzero().unbind(1)
         gate, up = (x[tokens].double() @ first.mT).chunk(2, 1)
         results = (activation(gate) * up) @ second.mT
@@ -136,7 +136,7 @@ def test_gradients(device, top):
     expected = torch.autograd.grad(run_each(*operands), trained, gradient.double())
     first, second = (torch.autograd.grad(tilegemm.moe(*operands), trained, gradient) for _ in "12")
     assert all(map(torch.equal, first, second))
-    for actual, exact in zip(first, expected, strict=False):
+    for actual, exact in zip(first, expected, strict=True):
         assert_close(actual, exact.double())
 
 
@@ -159,9 +159,8 @@ def test_autocast_converts_the_tokens_and_the_experts(device):
 
 
 def test_calls_in_error(device):
-    given = dict(
-        zip(("x", "gate_up", "down", "experts", "weights"), draw_layer(4, device), strict=False)
-    )
+    names = ("x", "gate_up", "down", "experts", "weights")
+    given = dict(zip(names, draw_layer(4, device), strict=True))
     for change, kind, words in [
         ({"x": given["x"][None]}, ValueError, "x must have two dimensions"),
         ({"x": given["x"].half()}, TypeError, "but gate_up is torch.bfloat16; convert one"),
@@ -213,7 +212,7 @@ def test_models_match_their_eager_experts(device, kind):
     with torch.utils.flop_counter.FlopCounterMode(display=False) as counter:
         actual = run()
     assert torch.ops.tilegemm.expert_linear in counter.get_flop_counts()["Global"]
-    for ours, theirs in zip(actual, expected, strict=False):
+    for ours, theirs in zip(actual, expected, strict=True):
         assert_close(ours, theirs.double(), 1e-4)
 
 

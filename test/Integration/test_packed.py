@@ -166,7 +166,7 @@ def test_rounding_costs_what_the_format_must(format, error):
 def draw_blocks(m, n, k, blocks, dtype, device):
     a, b = draw_integers((m, k), dtype, device), draw_integers((n, k), dtype, device).mT
     rows, columns, depth = (
-        -(-size // block) for size, block in zip((m, n, k), blocks, strict=False)
+        -(-size // block) for size, block in zip((m, n, k), blocks, strict=True)
     )
     scales = (
         2.0 ** torch.randint(-2, 3, shape, device=device)
@@ -287,10 +287,13 @@ def test_calls_in_error(device):
 def test_tuning(gpu, tmp_path, kind):
     x, call, options = torch.randn(48, 512, device="cuda").to(BF16), tilegemm.linear, {}
     if kind == "blocks":
-        x, b, *scales = draw_blocks(48, 256, 512, (1, 128, 128), FP8, "cuda")
-        options = dict(
-            zip(("scale_a", "scale_b"), scales, strict=False), block_a=(1, 128), block_b=(128, 128)
-        )
+        x, b, scale_a, scale_b = draw_blocks(48, 256, 512, (1, 128, 128), FP8, "cuda")
+        options = {
+            "scale_a": scale_a,
+            "scale_b": scale_b,
+            "block_a": (1, 128),
+            "block_b": (128, 128),
+        }
         call = tilegemm.matmul
     elif kind == "groups":
         b, call = draw_integers((2, 512, 256), BF16, "cuda"), tilegemm.grouped_matmul

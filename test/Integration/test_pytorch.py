@@ -10,11 +10,12 @@ from processes import run_python
 import tilegemm
 
 torch = pytest.importorskip("torch")
-pytest.importorskip("tilegemm.torch")
 from recorders import RECORDERS  # noqa: E402
+from torch.utils.flop_counter import FlopCounterMode  # noqa: E402
+
+import tilegemm.torch  # noqa: E402
 
 F = torch.nn.functional
-FlopCounterMode = pytest.importorskip("torch.utils.flop_counter").FlopCounterMode
 assert_close = torch.testing.assert_close
 
 ACTIVATIONS = {
