@@ -149,8 +149,8 @@ def main() -> int:
         if new == old:
             continue
         if check:
-            lines = (text.splitlines(keepends=True) for text in (old, new))
-            sys.stdout.writelines(difflib.unified_diff(next(lines), next(lines), name, name))
+            before, after = (text.splitlines(keepends=True) for text in (old, new))
+            sys.stdout.writelines(difflib.unified_diff(before, after, name, name))
             print(f"error: {name} is stale; run `ninja -C build update-docs`")
             status = 1
         else:

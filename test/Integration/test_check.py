@@ -25,7 +25,7 @@ def check(machine, tmp_path):
     return run
 
 
-def get_chain(depth, element="f32", scale=0.25, odd_scale=0.25):
+def write_chain(depth, element="f32", scale=0.25, odd_scale=0.25):
     """The middle product is scaled by `odd_scale`, and the others by `scale`."""
     lines = [
         f"""!x = tensor<8x48x{element}>
@@ -43,20 +43,20 @@ def get_chain(depth, element="f32", scale=0.25, odd_scale=0.25):
 
 @pytest.mark.parametrize(("element", "slightly_more"), [("f32", 0.25001), ("bf16", 0.252)])
 def test_one_wrong_kernel_in_a_long_chain(check, element, slightly_more):
-    right = get_chain(16, element)
+    right = write_chain(16, element)
     assert "check: passed" in check(right)
     for wrong in (slightly_more, -0.25):
-        report = check(get_chain(16, element, odd_scale=wrong), reference=right)
+        report = check(write_chain(16, element, odd_scale=wrong), reference=right)
         assert re.search(r"reference.mlir:2[34]:.* from launch 9 of 16, is wrong in", report)
 
 
 def test_overflow_everywhere_is_no_pass(check):
-    assert "all of its elements are NaN" in check(get_chain(4, "f16", 100.0, 100.0))
+    assert "all of its elements are NaN" in check(write_chain(4, "f16", 100.0, 100.0))
 
 
 @pytest.mark.parametrize("integers", [[], ["--integers"]])
 def test_parts_of_a_split_sum_are_not_taken_for_wrong_results(check, integers):
-    source = get_chain(3).replace("48", "256")
+    source = write_chain(3).replace("48", "256")
     assert "check: passed" in check(source, "--config=split=2 reduce=kernel", *integers)
 
 

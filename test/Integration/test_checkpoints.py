@@ -138,7 +138,7 @@ def make_llama(device):
     return make_model("llama", BF16, device, **sizes, num_attention_heads=2, num_key_value_heads=1)
 
 
-def expand(packed, dense):
+def copy_dequantised(packed, dense):
     """Gives `dense` the values that `packed` stands for."""
     layers = ([x for x in m.modules() if isinstance(x, torch.nn.Linear)] for m in (packed, dense))
     for ours, theirs in zip(*layers, strict=True):
@@ -152,15 +152,12 @@ def test_a_quantised_model(device, format, capsys):
     dense, tokens = make_llama(device), torch.randint(40, (2, 5), device=device)
     model = tilegemm.torch.quantize(copy.deepcopy(dense), format)
     assert "quantizing" in capsys.readouterr().err
-    assert (
-        type(model.lm_head) is torch.nn.Linear
-        and model.model.layers[0].mlp.up_proj.weight.format == format
-    )
+    assert type(model.lm_head) is torch.nn.Linear
+    assert model.model.layers[0].mlp.up_proj.weight.format == format
     with torch.no_grad():
-        logits, expected = model(tokens).logits, expand(model, dense)(tokens).logits
-        assert (logits - expected).norm() < (
-            0.06 if format == "fp8_block" else 0.01
-        ) * expected.norm()
+        logits, expected = model(tokens).logits, copy_dequantised(model, dense)(tokens).logits
+        error = 0.06 if format == "fp8_block" else 0.01
+        assert (logits - expected).norm() < error * expected.norm()
         other = tilegemm.torch.quantize(make_llama(device), "int8")
         other.load_state_dict(model.state_dict())
         assert torch.equal(other(tokens).logits, logits)
@@ -201,7 +198,7 @@ def test_a_pretrained_model(machine, device, thorough, format):
     model = tilegemm.torch.quantize(copy.deepcopy(dense), format)
     tokens = tokenizer("The capital of France is", return_tensors="pt").input_ids.to(device)
     with torch.no_grad():
-        ours, theirs = model(tokens).logits, expand(model, dense)(tokens).logits
+        ours, theirs = model(tokens).logits, copy_dequantised(model, dense)(tokens).logits
         exact = dense.float()(tokens).logits
     errors = [((each - exact).norm() / exact.norm()).item() for each in (ours, theirs)]
     print(format, "against float32, ours and PyTorch's:", errors)

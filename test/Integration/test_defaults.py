@@ -22,6 +22,7 @@ import tilegemm
 from tilegemm._program import Artifact
 from tilegemm._request import Request
 
+DTYPES = TYPES | {name: a for name, (a, _) in BYTE_TYPES.items()}
 DEFAULTS = [
     *(("sm_90a", type, layout) for type in ("bf16", "f32") for layout in LAYOUTS),
     *(("sm_90a", type, "nt") for type in ("tf32", "e4m3", "i8")),
@@ -36,7 +37,7 @@ DEFAULTS = [
 
 @pytest.mark.parametrize(("arch", "type", "layout"), DEFAULTS)
 def test_clean_main_loop_and_no_spills(sim, arch, type, layout):
-    dtype = TYPES[type] if type in TYPES else BYTE_TYPES[type][0]
+    dtype = DTYPES[type]
     result_dtype = {"e4m3": BF16, "i8": I32}.get(type, dtype)
     precision = "tf32" if type == "tf32" else "full"
     storages = (*(Storage(letter == "t") for letter in layout), Storage())
@@ -68,7 +69,7 @@ ODD_ROWS = [
 
 @pytest.mark.parametrize(("arch", "type", "layout", "alignment"), ODD_ROWS)
 def test_narrow_copies_do_not_spill(sim, arch, type, layout, alignment):
-    dtype = TYPES[type] if type in TYPES else BYTE_TYPES[type][0]
+    dtype = DTYPES[type]
     size = 4096 + alignment // dtype.itemsize
     sim.target(arch)
     a, b = (np.empty((size, size), dtype, order="F" if each == "t" else "C") for each in layout)
@@ -76,9 +77,8 @@ def test_narrow_copies_do_not_spill(sim, arch, type, layout, alignment):
         request = Request(a, b)
         config = request.choose_config()
         assert f"align={alignment}x{alignment}x" in config
-        assert request.make_call(config).program.get_artifact(Artifact.PTXAS_WARNINGS) == b"", (
-            config
-        )
+        program = request.make_call(config).program
+        assert program.get_artifact(Artifact.PTXAS_WARNINGS) == b"", config
 
 
 def test_dynamic_m_has_kernels_for_few_rows(machine):

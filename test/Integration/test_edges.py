@@ -177,11 +177,13 @@ def test_many_small_matrices(machine):
     check_matmul(machine, *make_factors(16, 16, 16, batch=batch))
 
 
+# M, N and K at which that operand has more than 2^31 elements in a batch of 512.
 LARGE_OPERANDS = {"out": (8209, 512, 1), "a": (8209, 1, 512), "b": (1, 8209, 512)}
 
 
 @pytest.mark.parametrize("large", LARGE_OPERANDS)
 def test_shapes_of_the_largest_operands(sim, large):
+    """The next test's shapes, scaled down."""
     m, n, k = ({8209: 145, 512: 128, 1: 1}[size] for size in LARGE_OPERANDS[large])
     a, b = make_factors(m, n, k, batch=(2,), **get_storages("nt"))
     check_matmul(sim, a, b, PACKED.poisoned((2, m, n), F16))

@@ -118,9 +118,8 @@ def test_weight_may_start_at_any_byte(sim):
     x = integers("cpu", 8, 8, dtype=torch.float32)
     expected = x @ weight.copy_(x)
     with sim.simulator, enable():
-        assert torch.equal(x @ weight, expected) and torch.equal(
-            tilegemm.matmul(x, weight), expected
-        )
+        assert torch.equal(x @ weight, expected)
+        assert torch.equal(tilegemm.matmul(x, weight), expected)
     assert sim.simulator.stats["kernel_launches"] == 2
 
 

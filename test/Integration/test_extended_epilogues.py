@@ -21,32 +21,24 @@ def spell(*shape, dtype=F32):
     return spell_shaped("tensor", shape, dtype, True)
 
 
-def write_product(batch, m, n, k, dtype):
+def write_product(m, n, k, dtype):
     """%c is a @ b + bias, in f32. Gives the arguments and the ops."""
-    a, b, c = (
-        spell(*batch, m, k, dtype=dtype),
-        spell(*batch, k, n, dtype=dtype),
-        spell(*batch, m, n),
-    )
-    return (
-        f"%a: {a}, %b: {b}, %bias: {spell(n)}",
-        f"""%empty = tensor.empty() : {c}
-        %biased = linalg.broadcast ins(%bias : {spell(n)}) outs(%empty : {c})
-            dimensions = {list(range(len(batch) + 1))}
-        %c = linalg.{"batch_" * len(batch)}matmul ins(%a, %b : {a}, {b}) outs(%biased : {c}) -> {c}
-        """,
-    )
+    a, b, c = spell(m, k, dtype=dtype), spell(k, n, dtype=dtype), spell(m, n)
+    ops = f"""%empty = tensor.empty() : {c}
+        %biased = linalg.broadcast ins(%bias : {spell(n)}) outs(%empty : {c}) dimensions = [0]
+        %c = linalg.matmul ins(%a, %b : {a}, {b}) outs(%biased : {c}) -> {c}"""
+    return f"%a: {a}, %b: {b}, %bias: {spell(n)}", ops
 
 
-def draw_product(batch, m, n, k, dtype):
-    a, b = integers((*batch, m, k), dtype, seed=1), integers((*batch, k, n), dtype, seed=2)
+def draw_product(m, n, k, dtype):
+    a, b = integers((m, k), dtype, seed=1), integers((k, n), dtype, seed=2)
     bias = integers((n,), F32, seed=3)
     return (a, b, bias), a.astype(F32) @ b.astype(F32) + bias
 
 
 def write_rotary(m, heads, depth, distance, dtype, order):
     """c * cos + turned(c) * sin. The result has the tokens and the heads in `order`."""
-    arguments, product = write_product((), m, heads * depth, 32, dtype)
+    arguments, product = write_product(m, heads * depth, 32, dtype)
     groups = depth // distance // 2
     whole, half = spell(m, heads, groups, 2, distance), spell(m, heads, groups, 1, distance)
     table, split = spell(m, depth), spell(m, heads, depth)
@@ -86,7 +78,7 @@ def write_rotary(m, heads, depth, distance, dtype, order):
 
 def check_rotary(machine, m, heads, depth, distance, dtype=F16, order=(0, 1), **options):
     kernel = tilegemm.compile(write_rotary(m, heads, depth, distance, dtype, order), **options)
-    operands, c = draw_product((), m, heads * depth, 32, dtype)
+    operands, c = draw_product(m, heads * depth, 32, dtype)
     cos, sin = (integers((m, depth), F32, seed=seed) for seed in (4, 5))
     pairs = c.reshape(m, heads, -1, 2, distance)
     turned = np.stack([-pairs[..., 1, :], pairs[..., 0, :]], -2).reshape(m, heads, depth)
@@ -116,7 +108,7 @@ def test_pairs_that_no_thread_holds_take_a_kernel_of_their_own(machine, distance
 @pytest.mark.parametrize(("dim", "op"), [(0, "addf"), (1, "maximumf")])
 def test_large_product_is_reduced_without_being_stored(machine, dim, op):
     m, n = 1900, 1400
-    arguments, product = write_product((), m, n, 16, F16)
+    arguments, product = write_product(m, n, 16, F16)
     c, result = spell(m, n), spell((n, m)[dim])
     source = f"""func.func @f({arguments}) -> {result} {{
         {product}
@@ -127,7 +119,7 @@ def test_large_product_is_reduced_without_being_stored(machine, dim, op):
         return %y : {result}
     }}"""
     kernel = tilegemm.compile(source)
-    operands, sums = draw_product((), m, n, 16, F16)
+    operands, sums = draw_product(m, n, 16, F16)
     expected = (np.sum, np.max)[dim](sums, dim, initial=3) * F32.type(3)
     assert_same_bits(machine.call(kernel, *operands), expected)
     assert measure_workspace(kernel, *operands) < m * n

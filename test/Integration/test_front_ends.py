@@ -33,7 +33,7 @@ def read(name):
     return (INPUTS / f"{name}.mlir").read_text()
 
 
-def integers(dtype, *shapes):
+def draw_arrays(dtype, *shapes):
     random = np.random.default_rng(0)
     return [random.integers(-2, 3, shape).astype(dtype) for shape in shapes]
 
@@ -62,7 +62,7 @@ def test_file_has_its_stated_number_of_kernels(sim, name, kernels):
 
 
 def test_weight_is_transposed(call):
-    x, bias = integers(np.float32, (5, 2), (2,))
+    x, bias = draw_arrays(np.float32, (5, 2), (2,))
     expected = x @ np.array([[1, 2], [3, 4]]).T + bias + x
     np.testing.assert_array_equal(call(read("linear_residual"), x, bias), expected)
 
@@ -101,7 +101,7 @@ def test_zero_points(call):
     np.testing.assert_array_equal(call(QUANTISED, *arguments), c + (a + 128) @ (b - 7))
 
 
-def get_matmul(a, b, c, cast):
+def write_matmul(a, b, c, cast):
     a, b, c = (f"tensor<32x32x{element}>" for element in (a, b, c))
     return f"""
     func.func @main(%a: {a}, %b: {b}, %c: {c}) -> {c} {{
@@ -114,7 +114,7 @@ def get_matmul(a, b, c, cast):
 @pytest.mark.parametrize("cast", ["signed", "unsigned"])
 @pytest.mark.parametrize("accumulator", ["i8", "i16", "i32", "i64"])
 def test_integer_accumulators_wrap_as_written(tg_run, accumulator, cast):
-    report = tg_run(get_matmul("i8", "i8", accumulator, cast), "--check")
+    report = tg_run(write_matmul("i8", "i8", accumulator, cast), "--check")
     assert "check: passed" in report
     assert "remark" not in report
 
@@ -131,7 +131,7 @@ def test_integer_accumulators_wrap_as_written(tg_run, accumulator, cast):
     ],
 )
 def test_inputs_are_cast_as_written(tg_run, a, b, c, cast):
-    report = tg_run(get_matmul(a, b, c, cast), "--check")
+    report = tg_run(write_matmul(a, b, c, cast), "--check")
     assert "check: passed" in report
     assert "left alone" not in report
 
@@ -146,7 +146,7 @@ def test_power_with_a_long_exponent(call):
       %r = math.clampf %cube to [%low, %high] : !y
       return %r : !y
     }"""
-    (x,) = integers(np.float32, (8, 8))
+    (x,) = draw_arrays(np.float32, (8, 8))
     result = call(source, x, np.full_like(x, -100), np.full_like(x, 200))
     np.testing.assert_array_equal(result, np.clip((x + x @ x) ** 3, -100, 200))
 
@@ -172,7 +172,7 @@ func.func @main(%x: !y, %c: !y) -> !y {
 
 @pytest.mark.parametrize("size", ["20", "?"])
 def test_epilogue_knows_its_indices(call, size):
-    x, c = integers(np.float32, (20, 20), (20, 20))
+    x, c = draw_arrays(np.float32, (20, 20), (20, 20))
     np.testing.assert_array_equal(call(MASKED.replace("SIZE", size), x, c), c + np.tril(x @ x))
 
 
@@ -211,7 +211,7 @@ def test_long_plain_sum_loses_no_small_term(call):
 
 
 def test_relu_passes_nan_on(call):
-    x, w1, w2 = integers(np.float32, (48, 96), (96, 96), (96, 96))
+    x, w1, w2 = draw_arrays(np.float32, (48, 96), (96, 96), (96, 96))
     x[3, 5] = np.nan
     rows = np.isnan(call(read("two_layers"), x, w1, w2)).any(axis=1)
     assert np.flatnonzero(rows).tolist() == [3]
@@ -248,7 +248,7 @@ func.func @main(%q: !x, %k: !x, %v: tensor<?x32xf32>, %scale: tensor<f32>) -> te
 
 
 def test_softmax_between_products(call):
-    q, k, v = integers(np.float32, (20, 32), (27, 32), (27, 32))
+    q, k, v = draw_arrays(np.float32, (20, 32), (27, 32), (27, 32))
     weights = np.exp(q.astype(np.float64) @ k.T / 8)
     expected = weights / weights.sum(axis=1, keepdims=True) @ v
     result = call(ATTENTION, q.astype(np.float16), k.astype(np.float16), v, np.float32(1 / 8))
@@ -278,7 +278,7 @@ func.func @main(%column: index, %all: memref<8x32xf32>) {
 
 @pytest.mark.parametrize("column", [0, 3, 8])
 def test_output_in_the_buffer_of_an_input(call, column):
-    (before,) = integers(np.float32, (8, 32))
+    (before,) = draw_arrays(np.float32, (8, 32))
     expected = before.copy()
     expected[:, column : column + 8] += before[:, :8] @ before[:, :8]
     np.testing.assert_array_equal(call(VIEWS, np.int64(column), before), expected)
@@ -313,7 +313,7 @@ func.func @main(%a_at: index, %bias_at: index, %out_at: index, %all: memref<8x32
     "columns", [(0, 8, 16), (24, 16, 0), (0, 8, 8), (0, 16, 0), (0, 16, 7), (7, 16, 0)]
 )
 def test_only_fusion_would_make_views_overlap(call, columns):
-    (before,) = integers(np.float32, (8, 32))
+    (before,) = draw_arrays(np.float32, (8, 32))
     expected = before.copy()
     a, bias, out = (expected[:, column : column + 8] for column in columns)
     out[:] = a @ a + bias
@@ -332,7 +332,7 @@ def test_sizes_are_asked_for_before_there_are_addresses(call):
       linalg.matmul ins(%a, %a : !m, !m) outs(%c : !m)
       return %c : !m
     }"""
-    a, c = integers(np.float32, (8, 8), (8, 8))
+    a, c = draw_arrays(np.float32, (8, 8), (8, 8))
     np.testing.assert_array_equal(call(source, a, c), c + a @ a)
 
 

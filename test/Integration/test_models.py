@@ -45,6 +45,10 @@ def make_tokens(model, shape):
     return torch.randint(model.config.vocab_size, shape, device=model.device)
 
 
+def count_converted(model):
+    return sum(type(module).__module__ == "tilegemm.torch" for module in model.modules())
+
+
 def measure_error(actual, exact):
     return ((actual.float() - exact).norm() / exact.norm()).item()
 
@@ -111,10 +115,6 @@ def test_converted_layers_train_in_inductors_cuda_graphs(gpu):
             for each in (compiled, model)
         ]
         assert_close(*gradients)
-
-
-def count_converted(model):
-    return sum(type(module).__module__ == "tilegemm.torch" for module in model.modules())
 
 
 def test_no_layer_calls_cublas(gpu, make_model):

@@ -211,10 +211,8 @@ def test_other_blocks(device, blocks, dtype):
 @pytest.mark.parametrize("size", [(1, 200, 300), (70, 130, 256)])
 def test_activations_are_quantised_on_the_way(device, size):
     m, n, k = size
-    x, weight = (
-        torch.randn(m, k, device=device).to(BF16),
-        make_weight("fp8_block", n, k, BF16, device),
-    )
+    x = torch.randn(m, k, device=device).to(BF16)
+    weight = make_weight("fp8_block", n, k, BF16, device)
     x[0, :128] = 0
     groups = torch.nn.functional.pad(x.float(), (0, -k % 128)).view(m, -1, 128)
     scales = (groups.abs().amax(-1, keepdim=True).cpu() / 448).clamp(min=2**-126).to(device)

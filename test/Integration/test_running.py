@@ -198,7 +198,7 @@ def test_second_simulated_gpu(sim):
     ("dtype", "activation"), [(F16, "gelu_tanh"), (E4M3, "silu"), (U8, None)], ids=str
 )
 def test_tuner_saves_a_config_that_later_calls_take(gpu, tmp_path, dtype, activation):
-    m, n, k = gpu.choose(sim=(24, 16, 32), gpu=(520, 392, 528))
+    m, n, k = 520, 392, 528
     a, b = make_factors(m, n, k, dtype, b=Storage(transposed=True, offset=4))
     options = {"scale_a": 2**-6, "bias": integers((n,), F16)} if activation else {}
 

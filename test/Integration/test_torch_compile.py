@@ -102,7 +102,7 @@ def test_what_cannot_join_is_inductors(device):
 def test_few_rows_share_a_kernel_unless_one_product_needs_the_other(device):
     arguments = draw(device, (4, 32), (32, 32), (32, 32))
     check(lambda x, k, v: (x @ k, (x @ v).relu()), arguments, (1, 0))
-    check(lambda x, k, v: (x @ (k @ (x @ v).T.repeat(1, 8)),)[:1], arguments, (3, 1))
+    check(lambda x, k, v: (x @ (k @ (x @ v).T.repeat(1, 8)),), arguments, (3, 1))
 
 
 def test_dynamic_shapes_compile_once(device):
@@ -148,7 +148,7 @@ def test_training(device):
     assert [count_kernels([code]) for code in codes] == [(2, 0), (6, 0)]
 
 
-def test_llama(machine, device):
+def test_llama(device):
     transformers = pytest.importorskip("transformers")
     sizes = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 2, "vocab_size": 50}
     settings = transformers.LlamaConfig(**sizes, num_hidden_layers=1, num_key_value_heads=1)

@@ -76,8 +76,6 @@ def test_smaller_arguments_never_need_more(machine):
 class RandomControlFlow:
     """Writes a function that hands buffers around, and the Python that means the same."""
 
-    TYPE = "memref<16x16xi32>"
-
     def __init__(self, seed):
         self.random, self.count = random.Random(seed), 0
         self.mlir, self.python = [], []
@@ -160,7 +158,7 @@ class RandomControlFlow:
     def write(self):
         a, b, c = self.block(1, self.loop(1, ["x", *self.compute(1, ["x"], "n")], "n"), "n")
         (first,), (second,) = self.compute(1, [a, b], "n"), self.compute(1, [b, c], "n")
-        source = f"""!m = {self.TYPE}
+        source = f"""!m = memref<16x16xi32>
         #mix = {{iterator_types = ["parallel", "parallel"], indexing_maps = [
           affine_map<(i, j) -> (i, j)>, affine_map<(i, j) -> (j, i)>,
           affine_map<(i, j) -> (i, j)>]}}

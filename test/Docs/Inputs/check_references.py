@@ -17,7 +17,8 @@ FOREIGN = {"cudaDeviceReset", "cudaMallocManaged", "lib/cmake/mlir"}
 def read_sources():
     files = [path for folder in SOURCES for path in (ROOT / folder).rglob("*")]
     files = [path for path in files if path.suffix in SUFFIXES and path != Path(__file__).resolve()]
-    return "\n".join(path.read_text() for path in [*files, *ROOT.glob("*.t[ox]*")])
+    files += [*ROOT.glob("*.toml"), *ROOT.glob("*.txt")]
+    return "\n".join(path.read_text() for path in files)
 
 
 def split(page):

@@ -34,9 +34,8 @@ def draw_linear(bits, groups):
     zeros = torch.randint(2**bits, scales.shape)
     zeros[3], zeros[4], zeros[9] = 0, 2**bits - 1, 0
     linear = torch.nn.Linear(DEPTH, ROWS, bias=False)
-    linear.weight.data = (torch.randint(2**bits, (ROWS, DEPTH)) - zeros[:, groups]) * scales[
-        :, groups
-    ].float()
+    steps = torch.randint(2**bits, (ROWS, DEPTH)) - zeros[:, groups]
+    linear.weight.data = steps * scales[:, groups].float()
     return linear, scales, zeros
 
 
