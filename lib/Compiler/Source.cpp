@@ -20,8 +20,13 @@ constexpr size_t kBlobAlignment = 16;
 constexpr StringLiteral kBlobStart = "\"0x", kAlignmentOfOne = "01000000";
 
 namespace {
+/// What the code has in place of a blob that was moved.
 struct BlobPlace {
-  uint64_t offset, size;
+  /// Arbitrary bits. They tell a place from a blob of its size that stayed, as
+  /// those do whose section does not end the text.
+  static constexpr uint64_t kMark = 0x9d3c5be17a46f028;
+
+  uint64_t offset, size, mark = kMark;
 };
 } // namespace
 
@@ -52,7 +57,7 @@ static bool decodeHex(StringRef hex, char *bytes) {
 }
 
 /// A string that is no blob stays, for the parser to refuse. So does a blob
-/// that is shorter than a place, and cannot be taken for one.
+/// that is shorter than a place.
 std::string Source::moveBlobs(StringRef resources) {
   std::string rest;
   while (true) {
@@ -85,6 +90,8 @@ std::optional<ArrayRef<char>> Source::findBlob(ArrayRef<char> bytes) const {
   if (weights == code || bytes.size() != sizeof(place))
     return std::nullopt;
   std::memcpy(&place, bytes.data(), sizeof(place));
+  if (place.mark != BlobPlace::kMark)
+    return std::nullopt;
   StringRef blob = getWeights().substr(place.offset, place.size);
   return ArrayRef(blob.data(), blob.size());
 }

@@ -37,7 +37,7 @@ public:
     return weights ? llvm::StringRef(weights->getBufferStart(), numWeightBytes)
                    : "";
   }
-  /// The resource that the short string with these bytes stands for.
+  /// The resource that the short string with these bytes stands for, if any.
   std::optional<llvm::ArrayRef<char>>
   findBlob(llvm::ArrayRef<char> place) const;
 
