@@ -1,7 +1,7 @@
 //===- Summary.cpp - What became of a program, in a few lines -------------===//
 //
-//   7 products: 5 wgmma, 2 ffma
-//   120 launches: 7 for products, 113 plain
+//   8 products: 5 wgmma, 2 ffma, 1 left alone
+//   120 launches: 7 for products, 112 between products, 1 plain
 //   missed the tensor cores:
 //     model.mlir:410:11 and 1 more: its factors are f32 ...
 //
@@ -15,6 +15,7 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "tilegemm/Dialect/Remarks.h"
 #include "tilegemm/Dialect/Utils.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -103,6 +104,18 @@ static std::string explainFfma(gpu::GPUFuncOp kernel, const Config &config) {
                        config.getGpu().name, factor);
 }
 
+/// What a kernel that is no product's is for, by the name that its pass gave.
+static StringRef describeOtherKernel(StringRef name) {
+  return llvm::StringSwitch<StringRef>(name)
+      .StartsWith("split_", "to split factors")
+      .StartsWith("pad_", "to copy factors")
+      .StartsWith("list_groups", "to list groups")
+      .StartsWith("reduce", "to add up parts of K")
+      .StartsWith("rows_", "between products")
+      .StartsWith("plain_", "plain")
+      .Default("of your own kernels");
+}
+
 std::string(::tilegemm::summarize)(ModuleOp module,
                                    MutableArrayRef<Diagnostic> findings) {
   Tally products, launches, missed, copied, unfused;
@@ -124,28 +137,22 @@ std::string(::tilegemm::summarize)(ModuleOp module,
         joined.insert_range(fused.getMetadata());
       if (config.mma == MmaKind::Ffma)
         missed.add(explainFfma(kernel, config), loc);
-    } else if (name.starts_with("split_")) {
-      launches.add("to split factors", loc);
-    } else if (name.starts_with("pad_")) {
-      launches.add("to copy factors", loc);
+      return;
+    }
+    launches.add(describeOtherKernel(name), loc);
+    if (name.starts_with("pad_"))
       copied.add(
           "an input of this product is copied first: its rows are not "
           "aligned, K is not contiguous, or converting it once is faster",
           loc);
-    } else {
-      launches.add(name.starts_with("reduce")   ? "to add up parts of K"
-                   : name.starts_with("rows_")  ? "between products"
-                   : name.starts_with("plain_") ? "plain"
-                                                : "of your own kernels",
-                   loc);
-    }
   });
   for (Diagnostic &remark : findings) {
     Finding finding = *getFinding(remark);
     Location loc = remark.getLocation();
     std::string message = remark.str();
     if (finding == Finding::LeftAlone) {
-      products.add("plain", loc);
+      // Its launch tells whether it became a reduction or a plain kernel.
+      products.add("left alone", loc);
       missed.add(message, loc);
     } else if (finding == Finding::Copied) {
       copied.add(message, loc);

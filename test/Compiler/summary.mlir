@@ -5,11 +5,13 @@
 // RUN: tg-compile %s --entry=clean -o %t 2>&1 | count 0
 // RUN: tg-compile %s --entry=clean --verbose -o %t 2>&1 | FileCheck %s --check-prefix=CLEAN
 
+// RUN: tg-compile %s --entry=groups --verbose -o %t 2>&1 | FileCheck %s --check-prefix=GROUPS
+
 !h = tensor<64x64xf16>
 !f = tensor<64x64xf32>
 !d = tensor<64x64xi32>
 
-// CHECK:      {{.*}}summary.mlir: remark: 4 products: 1 wgmma, 1 ffma, 2 plain
+// CHECK:      {{.*}}summary.mlir: remark: 4 products: 1 wgmma, 1 ffma, 2 left alone
 // CHECK-NEXT: 4 launches: 2 for products, 2 between products
 // CHECK-NEXT: missed the tensor cores:
 // CHECK-NEXT:   {{.*}}summary.mlir:[[@LINE+7]]:8 and 1 more: 'linalg.matmul' is left alone: no kernel multiplies i32 by i32 and sums in i32
@@ -29,4 +31,14 @@ func.func @mixed(%h: !h, %f: !f, %d: !d) -> (!h, !f, !d) {
 func.func @clean(%x: tensor<?x64xf16>, %w: !h) -> tensor<?x64xf16> {
   %r = linalg.matmul ins(%x, %w : tensor<?x64xf16>, !h) outs(%x : tensor<?x64xf16>) -> tensor<?x64xf16>
   return %r : tensor<?x64xf16>
+}
+
+// GROUPS: 2 launches: 1 to list groups, 1 for products
+func.func @groups(%a: memref<256x64xf16>, %b: memref<3x64x64xf16>, %ends: memref<3xi32>, %c: memref<256x64xf32>) {
+  tilegemm.gemm %a, %b : memref<256x64xf16>, memref<3x64x64xf16> ins(%ends : memref<3xi32>)
+      outs(%c : memref<256x64xf32>) attributes {ragged = "m"} {
+  ^bb0(%sum: f32):
+    tilegemm.yield %sum : f32
+  }
+  return
 }

@@ -30,5 +30,5 @@ def test_block(device, name):
         (function(*arguments) - expected).norm() for function in (kernel, block.function)
     )
     assert ours <= 2 * theirs
-    assert not re.search("plain|ffma", kernel.summary), kernel.summary
+    assert not re.search("plain|left alone|ffma", kernel.summary), kernel.summary
     assert int(re.search(r"(\d+) launch", kernel.summary)[1]) <= LAUNCHES[name], kernel.summary

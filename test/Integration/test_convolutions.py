@@ -95,7 +95,7 @@ class Convolution:
         buffer[...] = x.ravel()
         x, r = buffer.reshape(x.shape), integers(y.shape, y.dtype, 2)
         kernel = tilegemm.compile(self.write(x, w, y, is_last, dynamic), **options)
-        assert "plain" not in kernel.summary
+        assert "plain" not in kernel.summary and "left alone" not in kernel.summary
         assert_same_bits(machine.call(kernel, x, w, r) + 0, np.maximum(y + r, r) + 0)
         return kernel
 

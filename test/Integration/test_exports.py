@@ -22,7 +22,7 @@ def test_random_model_agrees_with_numpy(sweep_seed, machine, case):
     result = machine.call(kernel, *(argument.array for argument in model.arguments))
     np.testing.assert_array_equal(result, model.result.array, err_msg=model.text)
     products, launches = kernel.summary.splitlines()[:2]
-    assert "plain" not in products + launches, kernel.summary
+    assert "left alone" not in products and "plain" not in launches, kernel.summary
     assert model.element == "f32" or "ffma" not in products, kernel.summary
 
 

@@ -48,7 +48,7 @@ def write_function(x, static, results, body):
 
 def compile_without_plain(source, most_launches=1):
     kernel = tilegemm.compile(source)
-    assert "plain" not in kernel.summary
+    assert not re.search("plain|left alone", kernel.summary), kernel.summary
     assert int(re.search(r"(\d+) launch", kernel.summary)[1]) <= most_launches, kernel.summary
     return kernel
 
