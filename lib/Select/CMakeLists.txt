@@ -7,6 +7,7 @@ tilegemm_library(TileGemmSelect
   Selection.cpp
   Shape.cpp
   SharedConfigs.cpp
+  Traffic.cpp
   Tuning.cpp
   LINK TileGemmPlan
 )

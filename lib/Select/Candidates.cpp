@@ -2,7 +2,7 @@
 
 #include "Candidates.h"
 
-#include "Cost.h"
+#include "Shape.h"
 #include "tilegemm/Plan/Legality.h"
 #include "tilegemm/Plan/TilePlan.h"
 
@@ -73,7 +73,7 @@ static OperandSet findUnfitOperands(const Config &config,
   bool a = isUnfit(problem.a, kCol), b = false;
   for (const Operand &operand : problem.b)
     b |= isUnfit(operand, kRow);
-  return static_cast<OperandSet>(a + 2 * b);
+  return makeOperandSet(a, b);
 }
 
 /// A prologue runs either in the main loop, or once in the kernel that pads.

@@ -4,13 +4,11 @@
 // shared memory, by its SM's port, by the producer or by latency, plus its
 // epilogue. The grid runs in waves, and can be no faster than L2, device memory
 // and the power limit allow. The filling of edges and helper kernels add their
-// own time.
+// own time. Traffic.cpp has the part that lies outside the SMs.
 //
 //===----------------------------------------------------------------------===//
 
-#include "Cost.h"
-
-#include "Shape.h"
+#include "Traffic.h"
 #include "tilegemm/Plan/Legality.h"
 #include "tilegemm/Plan/TilePlan.h"
 #include "tilegemm/Select/CostTable.h"
@@ -36,41 +34,14 @@ static double softMax(std::initializer_list<double> limits) {
   return std::cbrt(std::sqrt(sum));
 }
 
-static double getMacsPerCycle(const Config &config, const Problem &problem,
-                              const CostTable &costs) {
-  const InputType &type = *problem.type;
-  if (config.mma == MmaKind::Ffma)
-    return costs.ffmaRate * kRegisterBytes / type.getSumBytes();
-  return (config.mma == MmaKind::Wgmma ? costs.wgmmaRate : costs.mmaSyncRate) *
-         type.rate / type.getBytes();
-}
-
 namespace {
-/// How the kernel's A (kRow) or all its B (kCol) are loaded.
-struct Loads {
-  bool isPadded;
-  double bytes;
-  /// Of the kernel that pads it, or 0.
-  double paddingBytes = 0;
-  /// Of a tile, along the contiguous dimension.
-  int rowBytes;
-  /// Those that one block asks for in each stage.
-  double boxes = 0;
-  /// How many times as long it takes as whole cache lines would.
-  double scatter = 1;
-  /// How many clusters read each part.
-  double readers;
-  /// What TMA fills with zeros past the edge, in all blocks.
-  double emptyRows = 0;
-};
-
 class Estimate {
 public:
   Estimate(const Config &config, const Problem &problem, const CostTable &costs)
       : config(config), problem(problem), costs(costs), shape(config, problem),
-        loads{describeLoads(kRow), describeLoads(kCol)},
+        traffic(config, problem, costs, shape),
         macsPerCycle(getMacsPerCycle(config, problem, costs)),
-        memoryCycles(getMemoryCycles()) {}
+        memoryCycles(traffic.getMemoryCycles()) {}
 
   double getCycles() const;
   /// What took the longest in `getCycles`.
@@ -86,11 +57,6 @@ private:
   const char *getMathUnits() const {
     return config.mma == MmaKind::Ffma ? "the FMA units" : "the tensor cores";
   }
-
-  Loads describeLoads(int dim) const;
-  double getStoreScatter() const;
-  double getMemoryCycles() const;
-  double getL2Cycles(int dim) const;
 
   /// Those of the SM that has the most.
   double countBusiestTiles() const {
@@ -110,7 +76,6 @@ private:
   }
   // Each of these is for one k tile.
   double getSharedCycles() const;
-  double getPortCycles() const;
   double getQueueCycles() const;
   double getPromotionCycles(bool isAlone) const;
   double getPrologueCycles() const;
@@ -130,114 +95,12 @@ private:
   const Problem &problem;
   const CostTable &costs;
   Shape shape;
-  Loads loads[2];
+  Traffic traffic;
   double macsPerCycle, memoryCycles;
   mutable const char *limit = "";
   mutable double limitCycles = 0;
 };
 } // namespace
-
-Loads Estimate::describeLoads(int dim) const {
-  Loads loads;
-  bool isB = getFactor(config, dim) == OperandSet::B;
-  const Operand &operand = isB ? problem.b.front() : problem.a;
-  bool alongK = operand.contiguousDim == (isB ? kRow : kCol);
-  loads.isPadded = containsFactor(config.pad, isB);
-  alongK |= loads.isPadded && problem.type->needsContiguousK(config.mma);
-  double count = shape.count[dim], size = dim == kRow ? shape.m : shape.n;
-  int elementBytes =
-      loads.isPadded ? problem.type->getBytes() : operand.elementBytes;
-  loads.bytes = shape.getOperandBytes(dim);
-  // It is written once, and read once as it was.
-  if (loads.isPadded)
-    loads.paddingBytes =
-        loads.bytes * (1 + (operand.prologueSteps
-                                ? double(operand.elementBytes) / elementBytes
-                                : 1));
-  int group = alongK ? operand.group : 1;
-  loads.rowBytes =
-      std::max(1, config.tile[alongK ? 2 : dim] * elementBytes / group);
-  loads.readers = dim == kRow ? shape.cols : shape.rows;
-
-  // The strides are not known here, so they are taken to be packed.
-  auto pitch = int64_t(alongK ? shape.k : size) * elementBytes / group;
-  if (!loads.isPadded && pitch % kLineBytes) {
-    bool inSectors = pitch % kSectorBytes == 0;
-    loads.scatter = inSectors ? costs.splitLineLoads : costs.splitSectorLoads;
-  }
-  if (config.copy != CopyMode::Tma)
-    return loads;
-
-  int width = std::gcd(loads.rowBytes, kLineBytes);
-  for (int bytes = width; bytes < kLineBytes; bytes *= 2)
-    loads.scatter *= costs.narrowLoads;
-  int panels = loads.rowBytes / width, sharers = config.cluster[1 - dim];
-  count *= problem.numParts;
-  loads.boxes = count * (panels % sharers ? panels : panels / sharers);
-  for (const SideOperand &side : getSideTiles(config, problem))
-    loads.boxes += getDim(config, side.factor) == dim;
-  double excess = (dim == kRow ? shape.rows : shape.cols) *
-                      config.cluster[dim] * config.tile[dim] -
-                  size;
-  double untrimmed = alongK && config.trim
-                         ? std::min<double>(config.stages, shape.kTiles)
-                         : shape.kTiles;
-  loads.emptyRows = shape.batch * config.split * loads.readers * untrimmed *
-                    count * panels * excess;
-  if (!alongK)
-    loads.emptyRows *= costs.emptyColumns * config.tile[2] / config.tile[dim];
-  return loads;
-}
-
-/// Stores cost more where a tile ends in a narrow piece, and more still where
-/// neighbouring tiles share a sector, or a warp's piece is only one sector
-/// wide.
-double Estimate::getStoreScatter() const {
-  const Operand &result = problem.results.front();
-  int bytes = config.tile[kCol] / config.warps[kCol] * result.elementBytes;
-  double ragged = bytes % kLineBytes ? costs.narrowPieces : 1;
-  if (result.contiguousDim == getEpilogueDim(config))
-    return bytes % kSectorBytes ? costs.splitSectorStores : ragged;
-  if (config.splitsInMemory() && config.mma == MmaKind::Wgmma)
-    return 1;
-  return storesByWarpgroups(config, kRow) ? ragged : costs.columnStores;
-}
-
-double Estimate::getMemoryCycles() const {
-  const auto &[a, b] = loads;
-  int run = (a.bytes > b.bytes ? a : b).rowBytes;
-  double runFactor = run < kLineBytes       ? costs.partialLines
-                     : run < 2 * kLineBytes ? costs.shortRuns
-                                            : 1;
-  // Blocks that are at different places along K do not share their loads.
-  double streamedBytes = shape.streamed * shape.kTiles *
-                         (shape.getTileBytes(kRow) * config.cluster[kRow] +
-                          shape.getTileBytes(kCol) * config.cluster[kCol]);
-  double bytes =
-      shape.getOperandBytes() * runFactor +
-      costs.resultsInMemory * shape.getResultBytes() * getStoreScatter() +
-      costs.streamedInMemory * streamedBytes;
-  double reread =
-      1 - (a.bytes / a.readers + b.bytes / b.readers) / shape.getOperandBytes();
-  double idle =
-      1 - shape.tiles / (std::ceil(shape.getWaves()) * config.getNumSMs());
-  return bytes / costs.memoryRate * (1 + costs.rereadInMemory * reread) *
-         (1 + costs.idleInMemory * idle);
-}
-
-/// Requests of nearby SMs for one line are merged on their way to L2, so only
-/// some of a wave's readers count. How many depends on where blocks are placed.
-double Estimate::getL2Cycles(int dim) const {
-  const Loads &operand = loads[dim];
-  double power = config.splitsInCluster()      ? costs.splitReaders
-                 : config.cluster[1 - dim] > 1 ? costs.multicastReaders
-                 : config.cluster[dim] > 1     ? costs.clusterReaders
-                                               : costs.readersInL2;
-  double together = std::max(
-      1.0, operand.readers / std::sqrt(std::max(1.0, shape.getWaves())));
-  return operand.bytes * operand.readers * std::pow(together, power - 1) /
-         costs.l2Rate;
-}
 
 /// Each warp, or each wgmma, reads its own rows of A and columns of B.
 double Estimate::getSharedCycles() const {
@@ -251,17 +114,6 @@ double Estimate::getSharedCycles() const {
           shape.getTileBytes(kCol) * readersOfB) *
          std::max(shape.numTerms, 1.0) / problem.numParts /
          (isWgmma ? costs.sharedRate : costs.fragmentRate);
-}
-
-double Estimate::getPortCycles() const {
-  double bytes = 0;
-  for (int dim : {kRow, kCol}) {
-    double filled =
-        std::min(1.0, (dim == kRow ? shape.m : shape.n) / config.tile[dim]);
-    bytes += shape.getTileBytes(dim) *
-             (1 + filled * (loads[dim].scatter - 1) / config.cluster[1 - dim]);
-  }
-  return bytes / costs.portRate;
 }
 
 /// Loads queue up in device memory.
@@ -325,7 +177,7 @@ double Estimate::getEpilogueCycles() const {
   double rowBytes = config.tile[kCol] * bytes;
   double stores = (effort * config.tile[kRow] * rowBytes / costs.storeRate +
                    costs.perEpilogue) *
-                      getStoreScatter() +
+                      traffic.getStoreScatter() +
                   inputs * costs.perInput +
                   (problem.ragged == Ragged::M ? costs.perGroupedTile : 0);
   if (config.epilogue != EpilogueMode::Shared)
@@ -358,9 +210,10 @@ double Estimate::getCyclesWithTma(double epilogue) const {
     consumer =
         softMax({consumer, math * kWarpsPerWarpgroup / config.getNumWarps() +
                                getPromotionCycles(/*isAlone=*/true)});
+  const auto &[a, b] = traffic.getLoads();
   double producer = costs.perFill +
                     (config.getNumSharers() > 1 ? costs.perClusterFill : 0) +
-                    costs.perBox * (loads[kRow].boxes + loads[kCol].boxes);
+                    costs.perBox * (a.boxes + b.boxes);
   for (int factor : {0, 1})
     if (problem.isGathered(factor))
       producer += costs.perPickedVector * countPickedVectors(factor);
@@ -370,7 +223,7 @@ double Estimate::getCyclesWithTma(double epilogue) const {
   double ahead = std::max(
       config.stages - (promotesSums(config, problem) ? 1 : costs.busyStages),
       leastAhead);
-  double port = spend(kPort, getPortCycles(), steps);
+  double port = spend(kPort, traffic.getPortCycles(), steps);
   // With one stage, loads and math take turns.
   double kTile =
       config.stages == 1
@@ -425,7 +278,7 @@ double Estimate::getCyclesWithThreadCopies(double epilogue) const {
   double steps = tiles * shape.kTiles;
   double work = softMax({spend(getMathUnits(), math, steps),
                          spend(kShared, shared, steps),
-                         spend(kPort, getPortCycles(), steps)}) +
+                         spend(kPort, traffic.getPortCycles(), steps)}) +
                 spend("the instructions that copy", copies, steps) +
                 spend(kPrologue, getPrologueCycles(), steps) +
                 getPromotionCycles(/*isAlone=*/false);
@@ -451,7 +304,7 @@ double Estimate::getPowerCycles() const {
   double macs = useful + costs.paddingInPower *
                              (kTilesPerSM * shape.getStageMacs() - useful);
   double loaded = 0;
-  for (const Loads &operand : loads)
+  for (const Traffic::Loads &operand : traffic.getLoads())
     loaded += operand.bytes * operand.readers / config.getNumSMs();
   // L2 keeps little from one wave for the next, and a wave is about square.
   double side = std::sqrt(shape.numSMs * shape.numB * config.tile[kRow] *
@@ -477,7 +330,8 @@ double Estimate::getPowerCycles() const {
 }
 
 double Estimate::getStartCycles() const {
-  double cycles = costs.perKernel + costs.firstStages * getPortCycles() +
+  double cycles = costs.perKernel +
+                  costs.firstStages * traffic.getPortCycles() +
                   costs.perWarp * config.getNumWarps() +
                   (config.pingpong ? costs.perPingPong : 0);
   if (problem.ragged == Ragged::M)
@@ -485,7 +339,7 @@ double Estimate::getStartCycles() const {
   if (config.getClusterSize() > 1)
     cycles +=
         costs.perCluster + costs.perClusterBlock * config.getClusterSize();
-  for (const Loads &operand : loads)
+  for (const Traffic::Loads &operand : traffic.getLoads())
     if (operand.isPadded)
       cycles += costs.perHelper + operand.paddingBytes / costs.memoryRate;
   return cycles;
@@ -516,8 +370,10 @@ double Estimate::getCycles() const {
   double busy = config.copy == CopyMode::Tma
                     ? getCyclesWithTma(epilogue)
                     : getCyclesWithThreadCopies(epilogue);
-  double l2 = spend("L2", getL2Cycles(kRow) + getL2Cycles(kCol));
-  double emptyRows = loads[kRow].emptyRows + loads[kCol].emptyRows;
+  double l2 =
+      spend("L2", traffic.getL2Cycles(kRow) + traffic.getL2Cycles(kCol));
+  const auto &[a, b] = traffic.getLoads();
+  double emptyRows = a.emptyRows + b.emptyRows;
   double factor =
       config.split > 1 && config.getNumSharers() > 1 ? costs.splitMulticast : 1;
   // The fence before each release then waits for the other blocks.
@@ -553,35 +409,6 @@ const char *tilegemm::findLimit(const Config &config, const Problem &problem) {
   Estimate estimate(config, ofAtom, getCostTable(config.arch));
   estimate.getCycles();
   return estimate.getLimit();
-}
-
-double tilegemm::countWaves(const Config &config, const Problem &problem) {
-  return Shape(config, problem).getWaves();
-}
-
-bool tilegemm::isBoundByMemory(const Config &config, const Problem &problem) {
-  const CostTable &costs = getCostTable(config.arch);
-  Shape shape(config, problem);
-  double math = shape.getMacs() /
-                (shape.numSMs * getMacsPerCycle(config, problem, costs));
-  // Where evict_first was measured to begin to pay: at so many times the math,
-  // or so many times these cycles.
-  constexpr double margin = 3.54, shortest = 2330;
-  return shape.getOperandBytes() / costs.memoryRate >
-         margin * std::max(math, shortest);
-}
-
-double tilegemm::getResultsShareOfL2(const Config &config,
-                                     const Problem &problem) {
-  // An H100's.
-  constexpr double l2Bytes = 50 << 20;
-  return Shape(config, problem).getResultBytes() / l2Bytes;
-}
-
-OperandSet tilegemm::findOperandsReadOnce(const Config &config,
-                                          const Problem &problem) {
-  Shape shape(config, problem);
-  return static_cast<OperandSet>((shape.cols == 1) + 2 * (shape.rows == 1));
 }
 
 double tilegemm::estimateHelperCycles(const Config &config, double bytes) {

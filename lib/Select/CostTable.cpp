@@ -39,3 +39,12 @@ constexpr CostTable kTables[] = {
 const CostTable &tilegemm::getCostTable(Arch arch) {
   return kTables[static_cast<int>(arch)];
 }
+
+double tilegemm::getMacsPerCycle(const Config &config, const Problem &problem,
+                                 const CostTable &costs) {
+  const InputType &type = *problem.type;
+  if (config.mma == MmaKind::Ffma)
+    return costs.ffmaRate * kRegisterBytes / type.getSumBytes();
+  return (config.mma == MmaKind::Wgmma ? costs.wgmmaRate : costs.mmaSyncRate) *
+         type.rate / type.getBytes();
+}

@@ -3,10 +3,10 @@
 #include "Resources.h"
 
 #include "Candidates.h"
-#include "Cost.h"
 #include "Shape.h"
 #include "tilegemm/Plan/Legality.h"
 #include "tilegemm/Plan/TilePlan.h"
+#include "tilegemm/Select/CostTable.h"
 
 #include <algorithm>
 #include <cmath>
@@ -16,10 +16,24 @@ using namespace tilegemm;
 /// More than this gains nothing, and fewer than the least stall the loads.
 constexpr int kMostStages = 12, kLeastStages = 4;
 
+/// Whether the operands take long to read, and far longer than to multiply.
+static bool isBoundByMemory(const Config &config, const Problem &problem,
+                            const Shape &shape) {
+  const CostTable &costs = getCostTable(config.arch);
+  double math = shape.getMacs() /
+                (shape.numSMs * getMacsPerCycle(config, problem, costs));
+  // Where evict_first was measured to begin to pay: at so many times the math,
+  // or so many times these cycles.
+  constexpr double margin = 3.54, shortest = 2330;
+  return shape.getOperandBytes() / costs.memoryRate >
+         margin * std::max(math, shortest);
+}
+
 void tilegemm::suggestL2Settings(Config &config, const Problem &problem) {
   if (config.copy != CopyMode::Tma)
     return;
-  if (countWaves(config, problem) > 1) {
+  Shape shape(config, problem);
+  if (shape.getWaves() > 1) {
     // A wave that is about square reads the least.
     double height = config.tile[kRow] * config.cluster[kRow],
            width = config.tile[kCol] * config.cluster[kCol];
@@ -30,23 +44,24 @@ void tilegemm::suggestL2Settings(Config &config, const Problem &problem) {
     // Neighbouring clusters had best share the operand that is not multicast.
     config.band.suggest(
         config.cluster[kRow] > config.cluster[kCol] ? 1 : kWholeColumns);
-  } else if (Shape shape(config, problem);
-             shape.rows <= config.band || shape.cols == 1) {
+  } else if (shape.rows <= config.band || shape.cols == 1) {
     // The order is the same, and a block finds its tile sooner.
     config.band.suggest(kWholeColumns);
   }
 
-  double results = getResultsShareOfL2(config, problem);
+  // An H100's.
+  constexpr double l2Bytes = 50 << 20;
+  double results = shape.getResultBytes() / l2Bytes;
   if (problem.isStatic() && results > 1)
     config.evictResults.suggest(true);
-  if (config.splitsInMemory() || !isBoundByMemory(config, problem))
+  if (config.splitsInMemory() || !isBoundByMemory(config, problem, shape))
     return;
   // Weights that pass through need not push out what other kernels will read.
   // Large results would then pile up in L2, which was measured to cost more.
   constexpr double smallResults = 1.0 / 32;
-  OperandSet once = findOperandsReadOnce(config, problem);
-  if (once != OperandSet::None && results < smallResults)
-    config.evictFirst.suggest(once);
+  OperandSet readOnce = makeOperandSet(shape.cols == 1, shape.rows == 1);
+  if (readOnce != OperandSet::None && results < smallResults)
+    config.evictFirst.suggest(readOnce);
 }
 
 static int guessStages(const Config &config, const Problem &problem) {

@@ -54,6 +54,11 @@ struct Shape {
   }
 };
 
+/// The tiles, divided by the SMs that can take one. Not rounded.
+inline double countWaves(const Config &config, const Problem &problem) {
+  return Shape(config, problem).getWaves();
+}
+
 } // namespace tilegemm
 
 #endif // TILEGEMM_LIB_SELECT_SHAPE_H

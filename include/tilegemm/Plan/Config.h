@@ -20,6 +20,10 @@ enum class SharedMode { Swizzled, Padded };
 /// A bit for each operand.
 enum class OperandSet { None, A, B, Both };
 
+inline OperandSet makeOperandSet(bool hasA, bool hasB) {
+  return static_cast<OperandSet>(hasA + 2 * hasB);
+}
+
 inline bool contains(OperandSet set, OperandSet operand) {
   return static_cast<int>(set) & static_cast<int>(operand);
 }

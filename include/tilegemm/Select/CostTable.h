@@ -20,6 +20,10 @@ constexpr double kCyclesPerMicrosecond = 1755;
 
 const CostTable &getCostTable(Arch arch);
 
+/// An SM's multiply-adds with the config's atom. It takes the atom's problem.
+double getMacsPerCycle(const Config &config, const Problem &problem,
+                       const CostTable &costs);
+
 /// The time that a config is expected to take on a GPU with these constants.
 double estimateCycles(const Config &config, const Problem &problem,
                       const CostTable &costs);
