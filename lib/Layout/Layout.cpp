@@ -154,7 +154,7 @@ std::optional<RegisterLayout> RegisterLayout::pack(int dim, int perWord) const {
 }
 
 bool RegisterLayout::holdsPairs(int distance) const {
-  if (distance <= 0 || (distance & (distance - 1)))
+  if (!isPowerOfTwo(distance))
     return false;
   // One digit of the registers must have that bit to itself.
   return std::any_of(reg.begin(), reg.end(), [&](const Digit &digit) {

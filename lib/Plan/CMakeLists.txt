@@ -5,6 +5,7 @@ tilegemm_library(TileGemmPlan
   InputType.cpp
   Legality.cpp
   Problem.cpp
+  Spills.cpp
   TilePlan.cpp
   LINK TileGemmLayout TileGemmSupport
 )

@@ -5,7 +5,6 @@
 #include "tilegemm/Plan/TilePlan.h"
 
 #include <algorithm>
-#include <numeric>
 #include <sstream>
 
 using namespace tilegemm;
@@ -63,7 +62,7 @@ Status tilegemm::checkSchedule(const Config &config) {
   return Status::success();
 }
 
-Status tilegemm::checkOperands(const Config &config, const Problem &problem) {
+static Status checkAlignment(const Config &config, const Problem &problem) {
   Config::Triple available = getAlignment(problem, config);
   const char *names[] = {"A", "B", "the result"};
   int needed = config.copy == CopyMode::Tma       ? kMaxVectorBytes
@@ -74,7 +73,7 @@ Status tilegemm::checkOperands(const Config &config, const Problem &problem) {
     elementBytes[1] = std::min(elementBytes[1], b.elementBytes);
   for (int i = 0; i < 3; ++i) {
     int assumed = config.align[i];
-    if (assumed > kMaxVectorBytes || (assumed & (assumed - 1)))
+    if (assumed > kMaxVectorBytes || !isPowerOfTwo(assumed))
       return refuse("an alignment is 1, 2, 4, 8 or 16 bytes, not ", assumed);
     if (assumed > available[i])
       return refuse("the config assumes that the rows of ", names[i],
@@ -87,6 +86,12 @@ Status tilegemm::checkOperands(const Config &config, const Problem &problem) {
                     " bytes, but those of ", names[i], " are aligned to ",
                     assumed, "; use pad=", "ab"[i], " or copy=registers");
   }
+  return Status::success();
+}
+
+Status tilegemm::checkOperands(const Config &config, const Problem &problem) {
+  if (Status status = checkAlignment(config, problem); status.failed())
+    return status;
   if (config.copy == CopyMode::Tma && problem.numBatchDims + 2 > kMaxTmaRank)
     return refuse("copy=tma takes at most ", kMaxTmaRank - 2,
                   " batch dimensions, not ", problem.numBatchDims);
@@ -243,9 +248,9 @@ Status tilegemm::checkSideTiles(const Config &config, const Problem &problem) {
       return refuse("side_tiles=on needs scales, zero points and metadata in "
                     "rows that are aligned to 16 bytes, of up to ",
                     kMaxTmaExtent, " elements in a tile");
-    bool isPowerOfTwo = (side.group & (side.group - 1)) == 0;
     if (side.group % depth &&
-        (depth % side.group || !isPowerOfTwo || (depth & (depth - 1))))
+        (depth % side.group || !isPowerOfTwo(side.group) ||
+         !isPowerOfTwo(depth)))
       return refuse("with side_tiles=on, the tile's K of ", depth,
                     " must divide a group of ", side.group,
                     ", unless both are powers of two");
@@ -314,90 +319,4 @@ Status tilegemm::checkConfig(const Config &config, const Problem &problem) {
         2 * problem.pairDistance, " with both of a pair in one thread");
   Status status = checkSharedTiles(config, plan);
   return status.failed() ? status : checkResources(config, seen, plan);
-}
-
-namespace {
-/// The copies that each thread makes for a stage.
-struct Copies {
-  /// If all were whole vectors, and those that narrow ones add.
-  int wide = 0, further = 0;
-};
-} // namespace
-
-static Copies countCopies(const Config &config, const TilePlan &plan) {
-  Copies copies;
-  for (int i = 0;
-       i < plan.numParts * plan.numFactors && config.copy != CopyMode::Tma;
-       ++i) {
-    const SharedTile &tile = plan.stage[i];
-    int factor = i % plan.numFactors > 0;
-    int bytes = tile.getNumRows() * tile.getRowBytes() /
-                (kWarpSize * config.getNumWarps());
-    copies.wide += bytes / kMaxVectorBytes;
-    if (!containsFactor(config.pad, factor))
-      copies.further +=
-          bytes / std::max(config.align[factor], tile.elementBytes) -
-          bytes / kMaxVectorBytes;
-  }
-  return copies;
-}
-
-int tilegemm::countMissingRegisters(const Config &config,
-                                    const Problem &problem) {
-  Problem seen = getKernelProblem(config, problem);
-  TilePlan plan = planTiles(config, seen);
-  // A load in flight takes a register. `cp.async` needs only addresses, of
-  // which ptxas keeps some and computes the others again.
-  constexpr int perAddress = 2, mostAddresses = 24;
-  auto [wide, further] = countCopies(config, plan);
-  int extra = config.copy == CopyMode::Registers
-                  ? wide + further
-                  : perAddress * std::min(wide + further, mostAddresses);
-
-  // The additions that promote sums keep more of mma.sync's results live.
-  // sm_100 has no such instruction for fp8, and ptxas widens the fragments to
-  // f16.
-  constexpr int forPromotion = 32, forWidening = 24, forParts = 24;
-  bool promotes = plan.promotes && config.mma == MmaKind::MmaSync;
-  if (promotes)
-    extra += forPromotion;
-  if (promotes && config.arch == Arch::Sm100 && problem.type->maxDepth)
-    extra += forWidening;
-  if (config.mma == MmaKind::Wgmma && seen.numParts > 1)
-    extra += forParts;
-
-  // A prologue has the stored elements live, and its inputs.
-  constexpr int forPrologue = 24;
-  if (seen.getFactorsWithPrologues() != OperandSet::None)
-    extra += forPrologue;
-
-  // In a tile that straddles blocks, each run of columns has scales of its own.
-  int width = config.tile[kCol];
-  if (int block = seen.scaleDepth; block && width % block)
-    extra += 2 * width / std::gcd(width, block);
-
-  // The overhead has room for a piece of one matrix. Across the
-  // accumulator, each element takes a register.
-  constexpr int perPiece = 24;
-  int pieces = 0;
-  for (const Operand &input : problem.inputs)
-    if (!input.isVector)
-      pieces += input.contiguousDim == getEpilogueDim(config) ? 1 : 2;
-  if (config.mma == MmaKind::Wgmma)
-    extra += perPiece * std::max(pieces - 1, 0);
-
-  // Threads that store what TMA cannot keep addresses beside the inputs.
-  constexpr int forNarrowStores = 72;
-  if (config.mma == MmaKind::Wgmma && !seen.inputs.empty() &&
-      config.align[2] < kMaxVectorBytes)
-    extra += forNarrowStores;
-
-  // In such loops, ptxas reads fragments early whatever the config says.
-  Config eager = config;
-  if (further || promotes)
-    eager.doubleBuffer = OperandSet::Both;
-  int wanted = plan.estimateRegisters(eager) + extra;
-  return std::max(0, wanted - getRegisterBudget(config, config.getNumWarps(),
-                                                seen.unfolds())
-                                  .consumer);
 }

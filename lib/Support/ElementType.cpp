@@ -33,8 +33,8 @@ static int getMinExponent(const ElementType &type) {
   return 2 - (1 << (type.exponentBits - 1)) - type.extraBias;
 }
 
-/// f8E8M0FNU is a bare exponent, with no sign and no zero.
-static bool isPowerOfTwo(const ElementType &type) {
+/// Such as f8E8M0FNU, which has no sign and no zero.
+static bool isBareExponent(const ElementType &type) {
   return type.exponentBits == type.bits;
 }
 
@@ -132,7 +132,7 @@ double ElementType::loadFloat(const void *element) const {
   if (bits >= 32)
     return bits == 32 ? loadAs<float>(element) : loadAs<double>(element);
   int64_t signedPattern = loadInteger(element);
-  if (isPowerOfTwo(*this))
+  if (isBareExponent(*this))
     return signedPattern == -1
                ? NAN
                : getPowerOfTwo(uint8_t(signedPattern) - FLT_MAX_EXP + 1);
@@ -154,7 +154,7 @@ void ElementType::storeFloat(double value, void *element) const {
                       : storeAs(value, element);
   // Any bound past f32's range will do; it keeps the powers of two in range.
   double magnitude = std::min(std::abs(value), 0x1p200);
-  if (isPowerOfTwo(*this)) {
+  if (isBareExponent(*this)) {
     // From 1.5 on, a significand rounds up.
     int biased = getExponent(magnitude / 0.75) + FLT_MAX_EXP - 1;
     return storeInteger(value >= 0 ? std::clamp(biased, 0, UINT8_MAX) : -1,

@@ -36,6 +36,10 @@ constexpr int roundUp(int value, int multiple) {
   return (value + multiple - 1) / multiple * multiple;
 }
 
+constexpr bool isPowerOfTwo(int value) {
+  return value > 0 && (value & (value - 1)) == 0;
+}
+
 /// A position in a tile, or a tile's shape.
 struct Coord : std::array<int, 2> {
   Coord(int row = 0, int col = 0) : std::array<int, 2>{row, col} {}
