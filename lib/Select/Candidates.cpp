@@ -116,30 +116,42 @@ static std::vector<bool> listSwaps(const Config &config,
   return {problem.results.front().contiguousDim == kRow};
 }
 
-std::vector<Config> tilegemm::listSchedules(const Config &request,
-                                            const Problem &problem) {
-  bool alongK = problem.a.contiguousDim == kCol;
-  for (const Operand &b : problem.b)
-    alongK &= b.contiguousDim == kRow;
+static bool isContiguousAlongK(const Problem &problem) {
+  return problem.a.contiguousDim == kCol &&
+         std::all_of(problem.b.begin(), problem.b.end(),
+                     [](const Operand &b) { return b.contiguousDim == kRow; });
+}
+
+/// Where ldmatrix cannot serve, mma.sync reads its elements one by one, and
+/// only padded rows then spread them over the banks.
+static bool readsOneByOne(const Problem &problem) {
+  int bytes = problem.type->getBytes();
+  return bytes > kRegisterBytes ||
+         (bytes == kRegisterBytes && !isContiguousAlongK(problem));
+}
+
+static std::vector<CopyMode> listCopyModes(const Config &request,
+                                           const Problem &problem) {
   std::vector<CopyMode> modes = {CopyMode::CpAsync, CopyMode::Registers};
   // FFMA mostly has to transpose, which cp.async does element by element. Bytes
   // it cannot transpose at all, and reading them one by one conflicts.
-  bool transposes = request.mma == MmaKind::Ffma ||
-                    (problem.type->getBytes() == 1 && !alongK);
+  bool transposes =
+      request.mma == MmaKind::Ffma ||
+      (problem.type->getBytes() == 1 && !isContiguousAlongK(problem));
   if (transposes && request.stages <= kMaxRegisterStages)
     modes = {CopyMode::Registers};
-  // Where ldmatrix cannot serve, mma.sync gathers its elements one by one, and
-  // only padded rows then spread them over the banks.
-  int bytes = problem.type->getBytes();
-  bool gathers = bytes > kRegisterBytes || (bytes == kRegisterBytes && !alongK);
-  bool gainsFromTma =
-      request.mma == MmaKind::MmaSync && request.getGpu().hasTma() && !gathers;
+  bool gainsFromTma = request.mma == MmaKind::MmaSync &&
+                      request.getGpu().hasTma() && !readsOneByOne(problem);
   if (request.mma == MmaKind::Wgmma || gainsFromTma || request.pingpong ||
       request.getClusterSize() > 1)
     modes.insert(modes.begin(), CopyMode::Tma);
+  return getChoices(request.copy, modes);
+}
 
+std::vector<Config> tilegemm::listSchedules(const Config &request,
+                                            const Problem &problem) {
   std::vector<Config> configs;
-  for (CopyMode copy : getChoices(request.copy, modes)) {
+  for (CopyMode copy : listCopyModes(request, problem)) {
     Config config = request;
     config.copy = copy;
     bool tma = copy == CopyMode::Tma;
@@ -151,7 +163,7 @@ std::vector<Config> tilegemm::listSchedules(const Config &request,
         isWorthHelpers(problem))
       config.pad.suggest(unfit);
     // For FFMA, a swizzle would need an address register for every k.
-    if (!tma && (config.mma == MmaKind::Ffma || gathers))
+    if (!tma && (config.mma == MmaKind::Ffma || readsOneByOne(problem)))
       config.shared.suggest(SharedMode::Padded);
     config.epilogue.suggest(config.mma == MmaKind::Ffma ? EpilogueMode::Direct
                             : tma ? EpilogueMode::Shared
@@ -354,13 +366,14 @@ static std::vector<int> listStreams(const Config &config,
 
 std::vector<Config> tilegemm::listTilings(const Config &schedule,
                                           const Problem &problem) {
-  bool hopper = schedule.mma == MmaKind::Wgmma && schedule.isSpecialized();
+  bool isSpecializedWgmma =
+      schedule.mma == MmaKind::Wgmma && schedule.isSpecialized();
   std::vector<Config> configs = {schedule};
   branch(configs, &Config::tile,
          [&](const Config &config) { return listTiles(config, problem); });
   branch(configs, &Config::pingpong,
          [&](const Config &config) -> std::vector<bool> {
-           if (hopper && mayPersist(config) &&
+           if (isSpecializedWgmma && mayPersist(config) &&
                config.tile[0] <= kTwoWarpgroupsRows &&
                countWaves(config, problem) > 1 &&
                (!config.warps.isSet() ||
@@ -369,12 +382,12 @@ std::vector<Config> tilegemm::listTilings(const Config &schedule,
            return {false};
          });
   branch(configs, &Config::warps, listWarps);
-  if (hopper)
+  if (isSpecializedWgmma)
     branch(configs, &Config::cluster,
            [&](const Config &config) { return listClusters(config, problem); });
   branch(configs, &Config::split,
          [&](const Config &config) { return listSplits(config, problem); });
-  if (hopper) {
+  if (isSpecializedWgmma) {
     branch(configs, &Config::reduce, listReductions);
     branch(configs, &Config::streamK,
            [&](const Config &config) { return listStreams(config, problem); });

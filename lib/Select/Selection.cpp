@@ -98,19 +98,19 @@ bool tilegemm::isComplete(const Config &config) {
 Result<std::vector<Config>> tilegemm::rankConfigs(const Config &request,
                                                   const Problem &problem,
                                                   size_t limit) {
+  // A chosen config names its target, even the default one.
+  Config targeted = request;
+  targeted.arch = *request.arch;
   if (isComplete(request)) {
-    Config config = request;
-    config.arch = *request.arch;
-    Status status = checkConfig(config, problem);
+    Status status = checkConfig(targeted, problem);
     if (status.failed())
       return status;
-    return std::vector<Config>{config};
+    return std::vector<Config>{targeted};
   }
 
   Failures failures;
   for (MmaKind kind : listAtoms(request, problem)) {
-    Config config = request;
-    config.arch = *request.arch;
+    Config config = targeted;
     config.mma = kind;
     // A precision is a permission, which a GPU without it need not use.
     if (kind == MmaKind::Ffma && request.precision != Precision::Full)
@@ -137,8 +137,10 @@ std::vector<RowRange> tilegemm::selectForFewRows(const Config &request,
                                                  const Config &general) {
   // Each range is one more kernel to compile.
   constexpr double leastGain = 1.2, leastCycles = 2 * kCyclesPerMicrosecond;
-  if (problem.m != kUnknownSize || general.splitsInMemory() ||
-      general.streamK > 1)
+  Problem few = problem;
+  few.m = 1;
+  if (problem.m != kUnknownSize || !few.isStatic() || isComplete(request) ||
+      general.splitsInMemory() || general.streamK > 1)
     return {};
   // Callers size a workspace for their largest M, so fewer rows must not need
   // more.
@@ -155,11 +157,8 @@ std::vector<RowRange> tilegemm::selectForFewRows(const Config &request,
     converting.pad = general.pad - problem.getFactorsWithPrologues();
 
   std::vector<RowRange> ranges;
-  Problem few = problem;
   for (int64_t rows : {1024, 512, 256, 128, 64, 16}) {
     few.m = rows;
-    if (isComplete(request) || !few.isStatic())
-      break;
     Result<Config> own = selectConfig(frugal, few);
     // Few rows do not repay a kernel that converts the weights.
     if (converting.pad != *frugal.pad)
