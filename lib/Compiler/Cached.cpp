@@ -6,6 +6,7 @@
 #include "Lower.h"
 #include "Ptx.h"
 #include "tilegemm/Compiler/MlirFlags.h"
+#include "tilegemm/Select/Tuning.h"
 #include "tilegemm/Toolkit/Toolkit.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
@@ -13,10 +14,8 @@
 using namespace llvm;
 using namespace tilegemm;
 
-/// A larger file is left to the compiler, which refuses it.
-constexpr uint64_t kMaxTuningBytes = 16 << 20;
-
-/// Gives nothing for a pipe, which can be read only once.
+/// Gives nothing for a pipe, which can be read only once, nor for a file that
+/// the compiler will refuse as too large.
 static std::optional<std::string> readTuning(const std::string &path) {
   if (path.empty())
     return "none";

@@ -115,10 +115,9 @@ static LogicalResult runSteps(ModuleOp top, const CompileOptions &options,
 Result<OwningOpRef<ModuleOp>>(::tilegemm::readEntries)(
     Workbench &workbench, const CompileOptions &options,
     std::vector<Signature> &entries) {
+  // Bytecode is mostly weights, which are not copied.
   Status status = runtime::checkMemoryToCompile(
-      options.source.getCode().data() == options.source.getWeights().data()
-          ? 0
-          : options.source.getCode().size());
+      options.source.isBytecode() ? 0 : options.source.getCode().size());
   if (status.failed())
     return status;
   OwningOpRef<ModuleOp> module = workbench.parse();

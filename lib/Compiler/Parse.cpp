@@ -4,7 +4,6 @@
 
 #include "Advice.h"
 #include "Scanner.h"
-#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Verifier.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
@@ -17,10 +16,6 @@ using namespace mlir;
 using namespace mlir::tilegemm;
 using ::tilegemm::Scanner;
 using ::tilegemm::Source;
-
-static bool isBinary(const Source &source) {
-  return isBytecode(llvm::MemoryBufferRef(source.getCode(), ""));
-}
 
 //===----------------------------------------------------------------------===//
 // Limits
@@ -52,7 +47,7 @@ LogicalResult mlir::tilegemm::checkLimits(const Source &source, StringRef name,
   if (!source.getProblem().empty())
     return emitError(FileLineColLoc::get(&context, name, 0, 0),
                      source.getProblem());
-  StringRef text = isBinary(source) ? "" : source.getCode();
+  StringRef text = source.isBytecode() ? "" : source.getCode();
   size_t brackets = 0, terms = 0, numOps = 0;
   // An alias is as deep as what it names. Locations are flattened later.
   llvm::StringMap<size_t> aliasDepths;
@@ -187,7 +182,7 @@ static bool advise(ArrayRef<Diagnostic> errors, const Source &source,
     std::string text = error.str();
     StringRef message = text;
     size_t start = std::min(message.find("op '"), message.find("operation '"));
-    if (isBinary(source) && start == StringRef::npos)
+    if (source.isBytecode() && start == StringRef::npos)
       start = message.find("dialect '");
     if (start == StringRef::npos ||
         (!message.contains("unknown") && !message.contains("unregistered") &&
@@ -261,7 +256,7 @@ OwningOpRef<ModuleOp> mlir::tilegemm::parseSource(const Source &source,
   std::vector<Diagnostic> diagnostics;
   OwningOpRef<ModuleOp> module =
       parseQuietly(source, name, context, /*allowsUnknown=*/true, diagnostics);
-  if (!module && isBinary(source)) {
+  if (!module && source.isBytecode()) {
     if (explainNewerBytecode(source, name, context))
       return nullptr;
     // Only then does the reader name the dialect that it lacks.

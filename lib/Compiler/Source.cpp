@@ -30,7 +30,9 @@ struct BlobPlace {
 };
 } // namespace
 
-static bool isBytecode(StringRef bytes) { return bytes.starts_with("ML\xefR"); }
+static bool startsAsBytecode(StringRef bytes) {
+  return bytes.starts_with("ML\xefR");
+}
 
 /// Where `{-# ... #-}` starts, or the end of the text. It looks only at the end
 /// of a text without resources.
@@ -87,7 +89,7 @@ std::string Source::moveBlobs(StringRef resources) {
 
 std::optional<ArrayRef<char>> Source::findBlob(ArrayRef<char> bytes) const {
   BlobPlace place;
-  if (weights == code || bytes.size() != sizeof(place))
+  if (isBytecode() || bytes.size() != sizeof(place))
     return std::nullopt;
   std::memcpy(&place, bytes.data(), sizeof(place));
   if (place.mark != BlobPlace::kMark)
@@ -135,7 +137,7 @@ Source::Source(StringRef bytes, bool isForCompiler) {
   if (hasUTF16ByteOrderMark(raw) && convertUTF16ToUTF8String(raw, decoded))
     bytes = decoded;
   bytes.consume_front("\xEF\xBB\xBF");
-  bool isText = !isBytecode(bytes);
+  bool isText = !startsAsBytecode(bytes);
   size_t end = isText ? findResources(bytes) : bytes.size();
   if (isText && end > kMaxSourceBytes) {
     problem = "the source has " + std::to_string(end) +
@@ -204,7 +206,7 @@ Result<Source> Source::read(const std::string &path, bool isForCompiler) {
     bytes.truncate(size + *count);
     if (*count == 0)
       break;
-    isBounded = isBounded && !isBytecode(bytes) &&
+    isBounded = isBounded && !startsAsBytecode(bytes) &&
                 !bytes.substr(size < 2 ? 0 : size - 2).contains("{-#");
   }
   return Source(bytes.str(), isForCompiler);

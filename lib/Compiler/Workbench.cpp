@@ -18,8 +18,7 @@ using ::tilegemm::Workbench;
 /// A longer line of source, such as one with weights, is not quoted.
 constexpr size_t kMaxQuotedLine = 240;
 
-Workbench::Workbench(Source source, StringRef sourceName,
-                     const DialectRegistry &more)
+Workbench::Workbench(Source source, StringRef sourceName)
     : source(std::move(source)), name(sourceName) {
   sources.AddNewSourceBuffer(
       llvm::MemoryBuffer::getMemBuffer(this->source.getCode(), name), SMLoc());
@@ -30,7 +29,6 @@ Workbench::Workbench(Source source, StringRef sourceName,
   DialectRegistry registry;
   mlir::tilegemm::registerDialects(registry);
   mlir::tilegemm::registerForeignDialects(registry);
-  more.appendTo(registry);
   context.appendDialectRegistry(registry);
   context.printOpOnDiagnostic(false);
   // Upstream's handler would open whatever file a location names.

@@ -16,7 +16,6 @@ using namespace tilegemm;
 
 constexpr std::string_view kHeading = "tilegemm tuning ";
 constexpr std::string_view kVersion = "1";
-constexpr size_t kMaxFileBytes = 16 << 20;
 /// Those that a key may end with, in their order.
 constexpr std::array<std::string_view, 11> kLastWords = {
     "group=", "packed=",   "scaled=",   "sparse", "ragged=m", "ragged=k",
@@ -256,9 +255,9 @@ Result<Tuning> Tuning::read(const std::string &path) {
     text.append(chunk, std::fread(chunk, 1, sizeof(chunk), file.get()));
     if (std::ferror(file.get()))
       return fail(std::strerror(errno));
-    if (text.size() > kMaxFileBytes)
+    if (text.size() > kMaxTuningBytes)
       return fail("it is over the limit of " +
-                  std::to_string(kMaxFileBytes >> 20) + " MiB");
+                  std::to_string(kMaxTuningBytes >> 20) + " MiB");
   }
   return parse(text, path);
 }

@@ -21,13 +21,13 @@ class Source {
 public:
   /// With `isForCompiler` off, the code stays whole, for tg-opt to print.
   Source(llvm::StringRef bytes, bool isForCompiler = true);
-  Source(const char *text) : Source(llvm::StringRef(text)) {}
   /// A regular file is mapped, and never copied whole.
   static Result<Source> read(const std::string &path,
                              bool isForCompiler = true);
 
   /// Why it cannot be parsed at all. Usually empty.
   const std::string &getProblem() const { return problem; }
+  bool isBytecode() const { return code && weights == code; }
   /// What the parser reads. A zero follows it.
   llvm::StringRef getCode() const {
     return code ? code->MemoryBuffer::getBuffer() : "";

@@ -13,9 +13,7 @@ namespace tilegemm {
 /// Shares nothing with any other, so each thread may have its own.
 class Workbench {
 public:
-  /// Knows tilegemm's dialects, and those of `more`.
-  Workbench(Source source, llvm::StringRef sourceName,
-            const mlir::DialectRegistry &more = mlir::DialectRegistry());
+  Workbench(Source source, llvm::StringRef sourceName);
 
   /// Null after an error. The module must end before the workbench does. Front
   /// ends' own ops have become upstream's, where tilegemm knows them.

@@ -14,6 +14,8 @@ namespace tilegemm {
 /// `request` gives it: "sm_90a bf16 1x512x4096x1024 a=row/16 b=col/16 ...".
 std::string getTuningKey(const Config &request, const Problem &problem);
 
+constexpr size_t kMaxTuningBytes = 16 << 20;
+
 /// A tuning file. After the line "tilegemm tuning 1", each line is a key, a
 /// colon and a config. docs/tuning.md has an example.
 class Tuning {
