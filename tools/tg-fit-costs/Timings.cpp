@@ -29,7 +29,7 @@ static std::vector<std::string> splitFields(const std::string &line) {
   return fields;
 }
 
-static Operand describePacked(int bytes, int contiguousDim, int64_t length) {
+static Operand describeDense(int bytes, int contiguousDim, int64_t length) {
   int alignment = std::gcd<int64_t>(length * bytes, kMaxVectorBytes);
   return {bytes, contiguousDim, alignment, alignment};
 }
@@ -60,10 +60,26 @@ static void describeWeight(std::string_view name, Problem &problem) {
       problem.sides.back().group = weight.group;
     }
   }
-  if (name != "fp8_block" && name != "fp8_linear")
-    return;
-  problem.sides.push_back({describePacked(4, kRow, problem.m), 0, false});
+}
+
+static void describeBlockScales(Problem &problem) {
+  problem.sides.push_back({describeDense(4, kRow, problem.m), /*factor=*/0,
+                           /*isOfPrologue=*/false});
   problem.scaleDepth = problem.sides.back().group = 128;
+}
+
+static void describeEpilogue(const std::string &name, Problem &problem) {
+  const InputType &type = *problem.type;
+  bool isWide = type.getBytes() > 2 || type.isInteger;
+  problem.results = {
+      describeDense(isWide ? type.getSumBytes() : 2, kCol, problem.n)};
+  if (name.rfind("bias", 0) == 0)
+    problem.inputs = problem.results;
+  if (name == "row_scale")
+    problem.inputs = {describeDense(4, kRow, problem.m),
+                      describeDense(4, kCol, problem.n)};
+  for (Operand &input : problem.inputs)
+    input.isVector = true;
 }
 
 /// The columns are those of python/benchmarks/cases.py.
@@ -97,22 +113,15 @@ static Result<Problem> readProblem(Row &row) {
   problem.type = type;
   problem.numBatchDims = problem.batch > 1;
   int bytes = type->getBytes();
-  problem.a = layout[0] == 't' ? describePacked(bytes, kRow, problem.m)
-                               : describePacked(bytes, kCol, problem.k);
+  problem.a = layout[0] == 't' ? describeDense(bytes, kRow, problem.m)
+                               : describeDense(bytes, kCol, problem.k);
   problem.b.assign(epilogue == "swiglu" ? 2 : 1,
-                   layout[1] == 't' ? describePacked(bytes, kRow, problem.k)
-                                    : describePacked(bytes, kCol, problem.n));
-  bool isWide = bytes > 2 || type->isInteger;
-  problem.results = {
-      describePacked(isWide ? type->getSumBytes() : 2, kCol, problem.n)};
-  if (epilogue.rfind("bias", 0) == 0)
-    problem.inputs = problem.results;
-  if (epilogue == "row_scale")
-    problem.inputs = {describePacked(4, kRow, problem.m),
-                      describePacked(4, kCol, problem.n)};
-  for (Operand &input : problem.inputs)
-    input.isVector = true;
+                   layout[1] == 't' ? describeDense(bytes, kRow, problem.k)
+                                    : describeDense(bytes, kCol, problem.n));
+  describeEpilogue(epilogue, problem);
   describeWeight(name, problem);
+  if (name == "fp8_block" || name == "fp8_linear")
+    describeBlockScales(problem);
   if (isWeight && problem.b.front().group == 1)
     return Status::failure("expected a type and a layout, such as bf16 and nt");
   return problem;
