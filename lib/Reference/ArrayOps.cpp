@@ -224,7 +224,7 @@ static LogicalResult store(Value value, const Array &target, ValueRange indices,
   if (!target.contains(index) || !target.fitsStorage())
     return in.fail(kOutOfBounds);
   if (!target.storage->owned)
-    return in.fail("it writes to a constant");
+    return in.fail(kWritesConstant);
   target.store(index, in[value].scalar);
   return success();
 }
@@ -341,7 +341,7 @@ static LogicalResult runCopy(Op op, Interpreter &in) {
   if (source->sizes != target.sizes)
     return in.fail(kSizesDisagree);
   if (!target.storage->owned)
-    return in.fail("it writes to a constant");
+    return in.fail(kWritesConstant);
   if (source->storage == target.storage &&
       failed(source = in.copy(*source, source->type)))
     return failure();

@@ -225,7 +225,7 @@ LogicalResult Interpreter::runElementwise(Operation *op,
                          ? slot.array
                          : Array::splat(type, slot.scalar, sizes));
     if (inputs.back().sizes != sizes)
-      return fail("the sizes of the operands disagree");
+      return fail(kSizesDisagree);
   }
   for (auto [result, scalarOp] : llvm::zip(op->getResults(), scalarOps)) {
     FailureOr<Array> output = allocate(result.getType(), sizes);
@@ -255,7 +255,7 @@ LogicalResult Interpreter::prepare(Step &step) {
   }
 
   if (op->getNumResults() == 0)
-    return fail("the reference does not have this op");
+    return fail(kUnknownOp);
   for (OpResult result : op->getResults()) {
     Result<ScalarOp> scalarOp = getScalarOp(op, result.getResultNumber());
     if (scalarOp.failed())
@@ -339,7 +339,7 @@ static unsigned chooseSuccessor(Operation *branch, Interpreter &in) {
         return number + 1;
   }
   if (!isa<cf::BranchOp, cf::SwitchOp>(branch))
-    (void)in.fail("the reference does not have this op");
+    (void)in.fail(kUnknownOp);
   return 0;
 }
 

@@ -17,6 +17,12 @@
 
 namespace tilegemm::reference {
 
+/// Reasons that several kinds of op give for failing.
+constexpr llvm::StringLiteral kSizesDisagree =
+    "the sizes of the operands disagree";
+constexpr llvm::StringLiteral kOutOfBounds = "it reaches out of bounds";
+constexpr llvm::StringLiteral kWritesConstant = "it writes to a constant";
+
 /// A scalar, or a tensor or memref.
 struct Slot {
   Interval scalar = Interval::unknown();

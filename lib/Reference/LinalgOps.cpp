@@ -33,7 +33,7 @@ static LogicalResult forEachPacked(Op op, const Array &plain,
   for (auto [dim, size] : llvm::zip(order, packed.sizes))
     agree &= size == llvm::divideCeilSigned(plain.sizes[dim], tiles[dim]);
   if (!agree)
-    return in.fail("the sizes of the operands disagree");
+    return in.fail(kSizesDisagree);
 
   Sizes plainIndex(rank);
   forEachIndex(packed.sizes, [&](Index index) {
@@ -86,7 +86,7 @@ static LogicalResult runSoftmax(linalg::SoftmaxOp op, Interpreter &in) {
   if (failed(powers) || failed(sums) || failed(result))
     return failure();
   if (input.sizes != in[op.getOutput()].array.sizes)
-    return in.fail("the sizes of the operands disagree");
+    return in.fail(kSizesDisagree);
   const ElementType &type = powers->type;
   if (!type.isFloat() || result->type.name != type.name)
     return in.fail("its operands must have one float type");
@@ -136,7 +136,7 @@ static LogicalResult runSoftmax(linalg::SoftmaxOp op, Interpreter &in) {
   }
   const Array &output = in[op.getOutput()].array;
   if (!output.storage->owned)
-    return in.fail("it writes to a constant");
+    return in.fail(kWritesConstant);
   output.copyFrom(*result);
   in.noteWrite(output, history);
   return success();

@@ -407,7 +407,7 @@ static bool hasLooseFlags(Operation *op) {
 }
 
 Result<ScalarOp> reference::getScalarOp(Operation *op, unsigned index) {
-  Status unknown = Status::failure("the reference does not have this op");
+  Status unknown = Status::failure(kUnknownOp);
   if (op->getNumOperands() == 0 || op->getNumOperands() > 3)
     return unknown;
   ScalarOp scalar;

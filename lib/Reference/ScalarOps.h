@@ -8,6 +8,8 @@
 
 namespace tilegemm::reference {
 
+constexpr const char *kUnknownOp = "the reference does not have this op";
+
 /// Of a scalar, or of the elements of a tensor or memref.
 Result<ElementType> getElementType(mlir::Type type);
 

@@ -134,7 +134,7 @@ LogicalResult StructuredOp::placeInLoops(Operand &operand) {
                  operand.array.strides)) {
     if (auto dim = dyn_cast<AffineDimExpr>(expr);
         dim && size != loopSizes[dim.getPosition()])
-      return in.fail("the sizes of the operands disagree");
+      return in.fail(kSizesDisagree);
     if (llvm::is_contained(loopSizes, 0))
       continue;
     operand.isLinear &= ::isLinear(expr);
@@ -368,7 +368,7 @@ LogicalResult StructuredOp::prepareOutputs() {
       operand = {std::move(*array), operand.map, operand.argument};
       (void)placeInLoops(operand);
     } else if (!operand.array.storage->owned) {
-      return in.fail("it writes to a constant");
+      return in.fail(kWritesConstant);
     }
 
     Output &output = outputs.emplace_back(Output{&operand, &in[yielded]});

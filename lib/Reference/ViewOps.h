@@ -8,10 +8,6 @@
 
 namespace tilegemm::reference {
 
-constexpr llvm::StringLiteral kSizesDisagree =
-    "the sizes of the operands disagree";
-constexpr llvm::StringLiteral kOutOfBounds = "it reaches out of bounds";
-
 void addViewOps(Interpreter &in);
 
 /// Has all of the source's dimensions, even if the op drops some.
