@@ -4,6 +4,7 @@
 #define TILEGEMM_LIB_REFERENCE_ARRAY_H
 
 #include "Interval.h"
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/SmallVector.h"
 

@@ -12,6 +12,8 @@ tilegemm_mlir_library(TileGemmReference
   Check.cpp
   Comparison.cpp
   ControlOps.cpp
+  Factors.cpp
+  IndexedArray.cpp
   Indices.cpp
   Interpreter.cpp
   LinalgOps.cpp

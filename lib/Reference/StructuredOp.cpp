@@ -13,11 +13,11 @@
 
 #include "Interpreter.h"
 
+#include "Factors.h"
+#include "IndexedArray.h"
 #include "Sampler.h"
 #include "Sum.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -26,18 +26,9 @@ using namespace tilegemm::reference;
 
 namespace {
 
-struct Operand {
-  Array array;
-  AffineMap map;
+struct Operand : IndexedArray {
   /// Null unless the body reads the element.
   Slot *argument = nullptr;
-  /// If the map is linear: the offset at the first point, and a stride for each
-  /// loop.
-  bool isLinear = true;
-  int64_t first = 0;
-  Sizes strides;
-
-  int64_t locate(Index point) const;
 };
 
 struct Output {
@@ -57,16 +48,17 @@ public:
 
 private:
   LogicalResult readOperands();
-  LogicalResult placeInLoops(Operand &operand);
   std::optional<Array> getAsView();
+  void orderLoops();
   LogicalResult prepareOutputs();
+  LogicalResult copyOverwrittenInputs();
   const Operand *getInput(Value value) const;
   Sum::Unit chooseUnit(const Output &output) const;
 
   LogicalResult runLoops();
   LogicalResult runBody(Index point);
-  std::optional<Operand> packFactor(Value value);
-  void addProducts(const Operand &a, const Operand &b,
+  std::optional<IndexedArray> packFactor(Value value) const;
+  void addProducts(const IndexedArray &a, const IndexedArray &b,
                    ArrayRef<int64_t> innerSizes,
                    MutableArrayRef<int64_t> point);
 
@@ -85,82 +77,6 @@ private:
 //===----------------------------------------------------------------------===//
 // Operands
 //===----------------------------------------------------------------------===//
-
-static int64_t evaluate(AffineExpr expr, Index point) {
-  if (auto dim = dyn_cast<AffineDimExpr>(expr))
-    return point[dim.getPosition()];
-  if (auto constant = dyn_cast<AffineConstantExpr>(expr))
-    return constant.getValue();
-  auto binary = cast<AffineBinaryOpExpr>(expr);
-  int64_t a = evaluate(binary.getLHS(), point),
-          b = evaluate(binary.getRHS(), point);
-  if (expr.getKind() == AffineExprKind::Add)
-    return uint64_t(a) + b;
-  if (expr.getKind() == AffineExprKind::Mul)
-    return uint64_t(a) * b;
-  // That is undefined, and this is out of any bounds.
-  if (b <= 0)
-    return -1;
-  if (expr.getKind() == AffineExprKind::Mod)
-    return llvm::mod(a, b);
-  return expr.getKind() == AffineExprKind::FloorDiv
-             ? llvm::divideFloorSigned(a, b)
-             : llvm::divideCeilSigned(a, b);
-}
-
-static bool isLinear(AffineExpr expr) {
-  auto binary = dyn_cast<AffineBinaryOpExpr>(expr);
-  return !binary ||
-         ((expr.getKind() == AffineExprKind::Add ||
-           (expr.getKind() == AffineExprKind::Mul && expr.isPureAffine())) &&
-          isLinear(binary.getLHS()) && isLinear(binary.getRHS()));
-}
-
-int64_t Operand::locate(Index point) const {
-  if (isLinear)
-    return first + dot(point, strides);
-  int64_t at = 0;
-  for (auto [expr, stride] : llvm::zip(map.getResults(), array.strides))
-    at += evaluate(expr, point) * stride;
-  return at;
-}
-
-/// The kernel may have refused these operands, but a tile program need not.
-LogicalResult StructuredOp::placeInLoops(Operand &operand) {
-  Sizes zeros(loopSizes.size());
-  operand.strides = zeros;
-  for (auto [expr, size, stride] :
-       llvm::zip(operand.map.getResults(), operand.array.sizes,
-                 operand.array.strides)) {
-    if (auto dim = dyn_cast<AffineDimExpr>(expr);
-        dim && size != loopSizes[dim.getPosition()])
-      return in.fail(kSizesDisagree);
-    if (llvm::is_contained(loopSizes, 0))
-      continue;
-    operand.isLinear &= ::isLinear(expr);
-    operand.first += evaluate(expr, zeros) * stride;
-
-    // A linear index has its extremes at the corners.
-    Sizes counts(loopSizes.size(), 1), steps = counts, point = zeros;
-    for (auto [loop, loopSize] : llvm::enumerate(loopSizes)) {
-      if (!expr.isFunctionOfDim(loop) || loopSize == 1)
-        continue;
-      counts[loop] = ::isLinear(expr) ? 2 : loopSize;
-      steps[loop] = (loopSize - 1) / (counts[loop] - 1);
-      point[loop] = 1;
-      operand.strides[loop] +=
-          (evaluate(expr, point) - evaluate(expr, zeros)) * stride;
-      point[loop] = 0;
-    }
-    if (!forEachIndex(counts, [&, expr = expr, size = size](Index index) {
-          for (auto [i, count, step] : llvm::zip(point, index, steps))
-            i = count * step;
-          return uint64_t(evaluate(expr, point)) < uint64_t(size);
-        }))
-      return in.fail("it reaches out of the bounds of an operand");
-  }
-  return success();
-}
 
 LogicalResult StructuredOp::readOperands() {
   loopSizes.assign(op.getNumLoops(), -1);
@@ -181,22 +97,12 @@ LogicalResult StructuredOp::readOperands() {
   for (auto [operand, argument] : llvm::zip(operands, body.getArguments()))
     if (!argument.use_empty())
       operand.argument = &in[argument];
-  return success(llvm::all_of(operands, [&](Operand &operand) {
-    return succeeded(placeInLoops(operand));
-  }));
-}
-
-/// Looks through what keeps a number as it is. StableHLO's lowering wraps each
-/// scalar of a body in a tensor.
-static Value skipCopies(Value value) {
-  while (Operation *op = value.getDefiningOp()) {
-    bool isWrapping = isa<tensor::ExtractOp, tensor::FromElementsOp>(op) &&
-                      op->getNumOperands() == 1;
-    if (!isWrapping && !isa<arith::ExtFOp>(op))
-      break;
-    value = op->getOperand(0);
+  for (Operand &operand : operands) {
+    if (failed(operand.checkBounds(loopSizes, in)))
+      return failure();
+    operand.place(loopSizes);
   }
-  return value;
+  return success();
 }
 
 /// The input that `value` is an element of, if any.
@@ -231,44 +137,6 @@ std::optional<Array> StructuredOp::getAsView() {
 // Sums
 //===----------------------------------------------------------------------===//
 
-/// Whether all that `value` goes into is one op, apart from copies.
-static bool hasOneRealUse(Value value) {
-  return value.hasOneUse() &&
-         llvm::all_of(value.user_begin()->getResults(), [&](Value result) {
-           return skipCopies(result) != skipCopies(value) ||
-                  hasOneRealUse(result);
-         });
-}
-
-/// If the body yields `accumulator + a * b`, gives a and b; if it yields
-/// `accumulator + a`, just a.
-static SmallVector<Value, 2> getFactors(Value yielded, Value accumulator) {
-  if (!hasOneRealUse(accumulator))
-    return {};
-  if (auto truncation = yielded.getDefiningOp<arith::TruncFOp>())
-    yielded = truncation.getIn();
-  if (yielded.getDefiningOp<tensor::ExtractOp>())
-    yielded = skipCopies(yielded);
-  auto isAccumulator = [&](Value v) { return skipCopies(v) == accumulator; };
-  auto fma = yielded.getDefiningOp<math::FmaOp>();
-  auto add = yielded.getDefiningOp<arith::AddFOp>();
-  SmallVector<Value, 2> factors;
-  if (fma && isAccumulator(fma.getC())) {
-    factors = {fma.getA(), fma.getB()};
-  } else if (add && llvm::any_of(add->getOperands(), isAccumulator)) {
-    factors = {isAccumulator(add.getLhs()) ? add.getRhs() : add.getLhs()};
-    if (auto product = factors[0].getDefiningOp<arith::MulFOp>())
-      factors = {product.getLhs(), product.getRhs()};
-  }
-  for (Value &factor : factors) {
-    if (!isa<ShapedType>(skipCopies(factor).getType()))
-      factor = skipCopies(factor);
-    if (isa<ShapedType>(factor.getType()))
-      return {};
-  }
-  return factors;
-}
-
 Sum::Unit StructuredOp::chooseUnit(const Output &output) const {
   // An input's array still has the type that it was extended from.
   unsigned bits = 0;
@@ -287,47 +155,18 @@ Sum::Unit StructuredOp::chooseUnit(const Output &output) const {
   return bits < 32 ? Sum::Unit::TensorCore : Sum::Unit::Fma;
 }
 
-/// A copy of a factor in f32, which is contiguous along the innermost loop.
-/// Nothing if `value` is no element of an exact input that allows one.
-std::optional<Operand> StructuredOp::packFactor(Value value) {
+/// A copy of the input that `value` is an element of, for `addProducts`.
+std::optional<IndexedArray> StructuredOp::packFactor(Value value) const {
   const Operand *input = getInput(value);
-  if (!input || !input->isLinear || input->array.type.bits > 32 ||
-      !input->array.isExact())
-    return std::nullopt;
-  Array source = input->array;
-  SmallVector<int64_t> order, innermost;
-  for (auto [dim, expr] : llvm::enumerate(input->map.getResults())) {
-    bool isInnermost = expr.isFunctionOfDim(inner.back());
-    (isInnermost ? innermost : order).push_back(dim);
-    if (!isInnermost && source.strides[dim] == 0)
-      source.sizes[dim] = 1;
-  }
-  order.append(innermost);
-  applyPermutationToVector(source.sizes, order);
-  applyPermutationToVector(source.strides, order);
-  std::optional<Array> packed =
-      Array::allocate(*ElementType::parse("f32"), source.sizes);
-  if (!packed)
-    return std::nullopt;
-  packed->copyFrom(source);
-
-  Operand factor = {*packed, input->map};
-  for (auto [dim, size, stride] :
-       llvm::zip(order, packed->sizes, packed->strides))
-    factor.array.strides[dim] = size == 1 ? 0 : stride;
-  factor.array.sizes = input->array.sizes;
-  (void)placeInLoops(factor);
-  if (factor.strides[inner.back()] != 1)
-    return std::nullopt;
-  return factor;
+  return input ? input->packAlong(inner.back(), loopSizes) : std::nullopt;
 }
 
 /// Where the body does nothing but sum a product of two inputs, it need not
 /// run.
-void StructuredOp::addProducts(const Operand &a, const Operand &b,
+void StructuredOp::addProducts(const IndexedArray &a, const IndexedArray &b,
                                ArrayRef<int64_t> innerSizes,
                                MutableArrayRef<int64_t> point) {
-  auto getRun = [&](const Operand &factor) {
+  auto getRun = [&](const IndexedArray &factor) {
     return reinterpret_cast<const float *>(factor.array.storage->lows) +
            factor.locate(point);
   };
@@ -342,11 +181,10 @@ void StructuredOp::addProducts(const Operand &a, const Operand &b,
 // Loops
 //===----------------------------------------------------------------------===//
 
-LogicalResult StructuredOp::prepareOutputs() {
+void StructuredOp::orderLoops() {
   // A reduction that indexes an output just runs in its place.
   op.getReductionDims(inner);
-  auto inits = MutableArrayRef(operands).take_back(op.getNumDpsInits());
-  for (Operand &init : inits)
+  for (const Operand &init : ArrayRef(operands).take_back(op.getNumDpsInits()))
     if (llvm::any_of(inner, [&](unsigned loop) {
           return init.map.isFunctionOfDim(loop);
         }))
@@ -354,7 +192,10 @@ LogicalResult StructuredOp::prepareOutputs() {
   for (unsigned loop = 0; loop < loopSizes.size(); ++loop)
     if (!llvm::is_contained(inner, loop))
       outer.push_back(loop);
+}
 
+LogicalResult StructuredOp::prepareOutputs() {
+  auto inits = MutableArrayRef(operands).take_back(op.getNumDpsInits());
   for (auto [use, operand, yielded] :
        llvm::zip(op.getDpsInitsMutable(), inits, body.back().getOperands())) {
     Sizes sizes = operand.array.sizes;
@@ -365,8 +206,8 @@ LogicalResult StructuredOp::prepareOutputs() {
                                    : in.takeWritable(use);
       if (failed(array))
         return failure();
-      operand = {std::move(*array), operand.map, operand.argument};
-      (void)placeInLoops(operand);
+      operand.array = std::move(*array);
+      operand.place(loopSizes);
     } else if (!operand.array.storage->owned) {
       return in.fail(kWritesConstant);
     }
@@ -378,18 +219,21 @@ LogicalResult StructuredOp::prepareOutputs() {
     if (!output.factors.empty())
       output.sum.emplace(chooseUnit(output), operand.array.type);
   }
+  return success();
+}
 
-  // An op reads its inputs as they were, even if it writes to their memory.
-  for (Operand &input : MutableArrayRef(operands).drop_back(inits.size())) {
-    if (llvm::none_of(inits, [&](const Operand &init) {
-          return init.array.storage == input.array.storage;
+/// An op reads its inputs as they were, even if it writes to their memory.
+LogicalResult StructuredOp::copyOverwrittenInputs() {
+  for (Operand &input : MutableArrayRef(operands).drop_back(outputs.size())) {
+    if (llvm::none_of(outputs, [&](const Output &output) {
+          return output.operand->array.storage == input.array.storage;
         }))
       continue;
     FailureOr<Array> copy = in.copy(input.array, input.array.type);
     if (failed(copy))
       return failure();
-    input = {std::move(*copy), input.map, input.argument};
-    (void)placeInLoops(input);
+    input.array = std::move(*copy);
+    input.place(loopSizes);
   }
   return success();
 }
@@ -421,7 +265,7 @@ LogicalResult StructuredOp::runLoops() {
     sampler.addLoop(outerSizes.emplace_back(loopSizes[loop]), false);
   for (unsigned loop : inner)
     sampler.addLoop(innerSizes.emplace_back(loopSizes[loop]), true);
-  std::optional<Operand> a, b;
+  std::optional<IndexedArray> a, b;
   if (outputs.size() == 1 && outputs[0].factors.size() == 2 &&
       (a = packFactor(outputs[0].factors[0])))
     b = packFactor(outputs[0].factors[1]);
@@ -474,7 +318,8 @@ LogicalResult StructuredOp::run() {
     for (const Operand &operand : operands)
       if (operand.argument)
         inputs.push_back(operand.array);
-  if (failed(prepareOutputs()))
+  orderLoops();
+  if (failed(prepareOutputs()) || failed(copyOverwrittenInputs()))
     return failure();
 
   bool isExact = true;
