@@ -18,6 +18,7 @@
 #include "Sampler.h"
 #include "Sum.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Interfaces/CallInterfaces.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 using namespace mlir;
@@ -37,6 +38,9 @@ struct Output {
   /// If the body adds a product, or a single term, to the output.
   std::optional<Sum> sum;
   SmallVector<Value, 2> factors;
+  /// What the body has yielded for the sum so far. Other ops in it may read
+  /// that, as those of a running maximum do.
+  Interval partial = {};
 };
 
 class StructuredOp {
@@ -242,19 +246,37 @@ LogicalResult StructuredOp::runBody(Index point) {
   for (Operand &operand : operands)
     if (operand.argument)
       operand.argument->scalar = operand.array.load(operand.locate(point));
+  for (Output &output : outputs)
+    if (output.sum)
+      output.operand->argument->scalar = output.partial;
   if (failed(in.run(body)))
     return failure();
   for (Output &output : outputs) {
-    if (!output.sum)
+    if (!output.sum) {
       output.operand->array.store(output.operand->locate(point),
                                   output.yielded->scalar);
-    else
-      output.sum->addProduct(in[output.factors[0]].scalar,
-                             output.factors.size() == 2
-                                 ? in[output.factors[1]].scalar
-                                 : Interval::point(toWord(1)));
+      continue;
+    }
+    output.partial = output.yielded->scalar;
+    output.sum->addProduct(in[output.factors[0]].scalar,
+                           output.factors.size() == 2
+                               ? in[output.factors[1]].scalar
+                               : Interval::point(toWord(1)));
   }
   return success();
+}
+
+/// A callee can write only to a memref that it is given.
+static bool mayWriteMemory(Block &body) {
+  return body
+      .walk([](Operation *op) {
+        bool writes =
+            llvm::any_of(op->getOperandTypes(),
+                         llvm::IsaPred<BaseMemRefType>) &&
+            (isa<CallOpInterface>(op) || hasEffect<MemoryEffects::Write>(op));
+        return writes ? WalkResult::interrupt() : WalkResult::advance();
+      })
+      .wasInterrupted();
 }
 
 LogicalResult StructuredOp::runLoops() {
@@ -265,12 +287,14 @@ LogicalResult StructuredOp::runLoops() {
     sampler.addLoop(outerSizes.emplace_back(loopSizes[loop]), false);
   for (unsigned loop : inner)
     sampler.addLoop(innerSizes.emplace_back(loopSizes[loop]), true);
+  // No point may be left out if that would lose a write.
+  bool maySkip = !mayWriteMemory(body);
   std::optional<IndexedArray> a, b;
-  if (outputs.size() == 1 && outputs[0].factors.size() == 2 &&
+  if (maySkip && outputs.size() == 1 && outputs[0].factors.size() == 2 &&
       (a = packFactor(outputs[0].factors[0])))
     b = packFactor(outputs[0].factors[1]);
-  auto isSettled = [](Output &output) {
-    return output.sum && output.sum->isUnknown();
+  auto isSettled = [&](Output &output) {
+    return maySkip && output.sum && output.sum->isUnknown();
   };
   auto moveTo = [&](ArrayRef<unsigned> loops, Index index) {
     for (auto [loop, i] : llvm::zip(loops, index))
@@ -281,14 +305,18 @@ LogicalResult StructuredOp::runLoops() {
     moveTo(outer, index);
     if (inner.empty())
       return succeeded(runBody(point));
-    bool isTaken = sampler.takeNext();
-    if (isTaken && b)
+    bool isTaken = !maySkip || sampler.takeNext();
+    if (isTaken && b) {
       addProducts(*a, *b, innerSizes, point);
-    else if (isTaken)
+    } else if (isTaken) {
+      for (Output &output : outputs)
+        output.partial =
+            output.operand->array.load(output.operand->locate(point));
       forEachIndex(innerSizes, [&](Index index) {
         moveTo(inner, index);
         return succeeded(runBody(point)) && !llvm::all_of(outputs, isSettled);
       });
+    }
     if (in.hasFailed())
       return false;
     for (Output &output : outputs) {

@@ -213,6 +213,34 @@ TEST(ReferenceOps, ASumOfWrappedScalarsIsKeptWide) {
         {1}, {512});
 }
 
+TEST(ReferenceOps, TheBodyOfASumMayDoMore) {
+  gives(R"(%start = arith.constant dense<-20.0> : !y
+    %total, %y = linalg.generic {indexing_maps = [affine_map<(i, k) -> (i, k)>,
+          affine_map<(i, k) -> (i)>, affine_map<(i, k) -> (i)>],
+        iterator_types = ["parallel", "reduction"]} ins(%x : !x) outs(%nines, %start : !y, !y) {
+    ^bb0(%v: f32, %sum: f32, %largest: f32):
+      %s = arith.addf %sum, %v : f32
+      %l = arith.maximumf %largest, %s : f32
+      linalg.yield %s, %l : f32, f32
+    } -> (!y, !y))",
+        {2}, {15, 24});
+  gives(R"(%squares = memref.alloc() : memref<2x3xf32>
+    %start = arith.constant dense<0.0> : tensor<2xf32>
+    %total = linalg.generic {indexing_maps = [affine_map<(i, k) -> (i, k)>,
+          affine_map<(i, k) -> (i)>],
+        iterator_types = ["parallel", "reduction"]} ins(%x : !x) outs(%start : tensor<2xf32>) {
+    ^bb0(%v: f32, %sum: f32):
+      %i = linalg.index 0 : index
+      %k = linalg.index 1 : index
+      %p = arith.mulf %v, %v : f32
+      memref.store %p, %squares[%i, %k] : memref<2x3xf32>
+      %s = arith.addf %sum, %p : f32
+      linalg.yield %s : f32
+    } -> tensor<2xf32>
+    %y = bufferization.to_tensor %squares restrict : memref<2x3xf32> to !y)",
+        {2, 3}, {1, 4, 9, 16, 25, 36});
+}
+
 TEST(ReferenceOps, Bits) {
   gives(R"(%q = arith.constant dense_resource<w> : tensor<3xi4>
     %y = arith.sitofp %q : tensor<3xi4> to !y)",
