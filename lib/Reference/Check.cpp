@@ -53,9 +53,8 @@ static LogicalResult isolate(func::FuncOp function) {
     return emitError(function.getLoc())
            << "a hand-written program has no linalg to be checked against; "
               "write a function @NAME of the same type in linalg, and give "
-              "this "
-              "one `attributes {tilegemm.reference = @NAME}`, or name a file "
-              "with tg-run's --reference";
+              "this one `attributes {tilegemm.reference = @NAME}`, or name a "
+              "file with tg-run's --reference";
   pm.clear();
   pm.addPass(createLowerAffinePass());
   return uses("affine") ? pm.run(module) : success();
@@ -129,6 +128,12 @@ static bool isNaN(const Array &array, Index index) {
          std::isnan(toDouble(value.low));
 }
 
+static bool isAllFinite(const Array &array) {
+  return forEachIndex(array.sizes, [&](Index index) {
+    return std::isfinite(toNumber(array.type, array.load(index).low));
+  });
+}
+
 namespace {
 /// A result, or a memref argument.
 struct Output {
@@ -199,15 +204,8 @@ FailureOr<Report> reference::check(func::FuncOp function,
   }
 
   std::vector<Output> outputs;
-  bool hasNaNInput = false;
   for (auto [i, input, argument] : llvm::enumerate(*inputs, *arguments)) {
     const Array &array = argument.array, &given = input.array;
-    if (!array.storage)
-      continue;
-    hasNaNInput =
-        hasNaNInput || !forEachIndex(array.sizes, [&](Index index) {
-          return std::isfinite(toNumber(given.type, given.load(index).low));
-        });
     if (isa<MemRefType>(types[i]))
       outputs.push_back(
           {"argument " + std::to_string(i), array, (*actuals)[i].array,
@@ -224,14 +222,17 @@ FailureOr<Report> reference::check(func::FuncOp function,
   if (failed(witnesses.verifyBuffers()) || !isRight ||
       failed(witnesses.verifySums()))
     return failure();
+  // After an overflow, sums spread NaNs over everything.
+  bool mayBeAllNaN =
+      !interpreter.hasSummed || llvm::any_of(*inputs, [](const Slot &input) {
+        return input.array.storage && !isAllFinite(input.array);
+      });
   Report report = {{}, witnesses.getIntermediates()};
   for (const Output &output : outputs) {
     if (!output.isComputed)
       continue;
-    // After an overflow, sums spread NaNs over everything.
-    FailureOr<Counts> counts =
-        count(witnesses.getWidest(output.expected), output.name,
-              hasNaNInput || !interpreter.hasSummed, loc);
+    FailureOr<Counts> counts = count(witnesses.getWidest(output.expected),
+                                     output.name, mayBeAllNaN, loc);
     if (failed(counts))
       return failure();
     report.outputs += *counts;

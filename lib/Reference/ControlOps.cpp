@@ -13,8 +13,8 @@ using namespace tilegemm;
 using namespace tilegemm::reference;
 
 /// Runs a region that gives the results of its op.
-static LogicalResult runFor(Operation *op, Region &region, Slots arguments,
-                            Interpreter &in) {
+static LogicalResult runRegion(Operation *op, Region &region, Slots arguments,
+                               Interpreter &in) {
   if (region.empty())
     return success();
   FailureOr<Slots> results = in.run(region, std::move(arguments));
@@ -33,7 +33,7 @@ static LogicalResult runCall(func::CallOp op, Interpreter &in) {
     return in.fail("the function is recursive");
   in.callers.push_back(callee);
   LogicalResult result =
-      runFor(op, callee.getBody(), in.take(op->getOpOperands()), in);
+      runRegion(op, callee.getBody(), in.take(op->getOpOperands()), in);
   in.callers.pop_back();
   return result;
 }
@@ -47,11 +47,11 @@ static LogicalResult runAssert(cf::AssertOp op, Interpreter &in) {
 
 static LogicalResult runExecuteRegion(scf::ExecuteRegionOp op,
                                       Interpreter &in) {
-  return runFor(op, op.getRegion(), {}, in);
+  return runRegion(op, op.getRegion(), {}, in);
 }
 
 static LogicalResult runAllocaScope(memref::AllocaScopeOp op, Interpreter &in) {
-  return runFor(op, op.getBodyRegion(), {}, in);
+  return runRegion(op, op.getBodyRegion(), {}, in);
 }
 
 static LogicalResult runIf(scf::IfOp op, Interpreter &in) {
@@ -61,17 +61,17 @@ static LogicalResult runIf(scf::IfOp op, Interpreter &in) {
     in.set(op.getResults(), Slots(op.getNumResults()));
     return success();
   }
-  return runFor(op, op->getRegion(in.getInteger(op.getCondition()) ? 0 : 1), {},
-                in);
+  return runRegion(op, op->getRegion(in.getInteger(op.getCondition()) ? 0 : 1),
+                   {}, in);
 }
 
 static LogicalResult runSwitch(scf::IndexSwitchOp op, Interpreter &in) {
   size_t number = llvm::find(op.getCases(), in.getInteger(op.getArg())) -
                   op.getCases().begin();
-  return runFor(op,
-                number < op.getNumCases() ? op.getCaseRegions()[number]
-                                          : op.getDefaultRegion(),
-                {}, in);
+  return runRegion(op,
+                   number < op.getNumCases() ? op.getCaseRegions()[number]
+                                             : op.getDefaultRegion(),
+                   {}, in);
 }
 
 static LogicalResult runWhile(scf::WhileOp op, Interpreter &in) {
@@ -117,7 +117,7 @@ static LogicalResult forEachIteration(LoopLikeOpInterface loop, Interpreter &in,
   }));
 }
 
-static LogicalResult runForLoop(scf::ForOp op, Interpreter &in) {
+static LogicalResult runFor(scf::ForOp op, Interpreter &in) {
   Slots values = in.take(op.getInitArgsMutable());
   LogicalResult result = forEachIteration(op, in, [&] {
     in.set(op.getRegionIterArgs(), std::move(values));
@@ -187,7 +187,7 @@ void reference::addControlOps(Interpreter &in) {
   in.add(runIf);
   in.add(runSwitch);
   in.add(runWhile);
-  in.add(runForLoop);
+  in.add(runFor);
   in.add(runParallel);
   in.add(runForall);
 }

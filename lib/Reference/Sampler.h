@@ -14,8 +14,7 @@ namespace tilegemm::reference {
 /// next asks for.
 class Sampler {
 public:
-  /// Starts on a loop nest, whose loops then follow, the outermost first.
-  void reset() { *this = {}; }
+  /// Call this for each loop of the nest, the outermost first.
   void addLoop(int64_t size, bool isReduction);
   /// Whether to compute the next result, in row-major order.
   bool takeNext();

@@ -226,7 +226,7 @@ static Function getFloatResult(Operation *op, const ScalarOp &scalar) {
 }
 
 /// The ops that take a float to an integer. Null for others.
-static Function getFloatTest(Operation *op, ScalarOp &scalar) {
+static Function getFloatToInteger(Operation *op, const ScalarOp &scalar) {
   if (auto comparison = dyn_cast<arith::CmpFOp>(op))
     return [predicate = comparison.getPredicate()](Word x, Word y, Word) {
       return arith::applyCmpPredicate(predicate, APFloat(toDouble(x)),
@@ -392,7 +392,7 @@ static void setFunction(ScalarOp &scalar, Operation *op, StringRef key) {
     if (!(scalar.evaluate = getFloatResult(op, scalar)))
       setFloatFunction(scalar, key);
   } else {
-    scalar.evaluate = first.isFloat() ? getFloatTest(op, scalar)
+    scalar.evaluate = first.isFloat() ? getFloatToInteger(op, scalar)
                                       : getIntegerFunction(op, key, first.bits);
   }
 }

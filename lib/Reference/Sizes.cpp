@@ -58,11 +58,15 @@ public:
 private:
   void visit(Operation *op);
   void visitLoops(linalg::LinalgOp op);
+  void visitCompoundIndices(linalg::LinalgOp op, ArrayRef<Size> loops);
   void visitScalar(Operation *op);
   template <typename Op>
   void visitPacking(Op op, Value plain, Value packed);
   void visitGroups(Value narrow, Value wide,
                    ArrayRef<ReassociationIndices> groups);
+  void visitPad(tensor::PadOp op);
+  void visitConcat(tensor::ConcatOp op);
+  void visitCall(func::CallOp op);
   void equate(Size a, Size b) { classes.unionSets(a, b); }
   void equate(Size size, OpFoldResult integer);
   void equateShapes(Value a, Value b);
@@ -150,8 +154,12 @@ void SizeSolver::visitLoops(linalg::LinalgOp op) {
       role = kBatch;
     suggested.emplace_back(loops.back(), role);
   }
+  visitCompoundIndices(op, loops);
+}
 
-  // A compound index reaches furthest at the loops' last point.
+/// A compound index reaches furthest at the loops' last point.
+void SizeSolver::visitCompoundIndices(linalg::LinalgOp op,
+                                      ArrayRef<Size> loops) {
   for (OpOperand &operand : op->getOpOperands()) {
     AffineMap map = op.getMatchingIndexingMap(&operand);
     for (auto [dim, expr] : llvm::enumerate(map.getResults())) {
@@ -237,6 +245,44 @@ void SizeSolver::visitGroups(Value narrow, Value wide,
   }
 }
 
+void SizeSolver::visitPad(tensor::PadOp op) {
+  Value result = op.getResult();
+  for (auto [dim, low, high] :
+       llvm::enumerate(op.getMixedLowPad(), op.getMixedHighPad())) {
+    SmallVector<Size> terms = {{op.getSource(), dim}};
+    int64_t constant = 0;
+    for (OpFoldResult amount : {low, high})
+      if (auto value = dyn_cast<Value>(amount))
+        terms.emplace_back(value, -1);
+      else
+        constant += *getConstantIntValue(amount);
+    addSum({result, dim}, terms, constant);
+  }
+}
+
+void SizeSolver::visitConcat(tensor::ConcatOp op) {
+  Value result = op.getResult();
+  SmallVector<Size> terms;
+  for (Value input : op.getInputs())
+    for (int64_t dim = 0; dim < getRank(result); ++dim)
+      if (dim == int64_t(op.getDim()))
+        terms.emplace_back(input, dim);
+      else
+        equate({result, dim}, Size(input, dim));
+  addSum({result, op.getDim()}, terms, 0);
+}
+
+void SizeSolver::visitCall(func::CallOp op) {
+  auto callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
+      op, op.getCalleeAttr());
+  if (callee.isExternal())
+    return;
+  equateShapes(op.getOperands(), callee.getArguments());
+  for (auto exit : callee.getOps<func::ReturnOp>())
+    equateShapes(op.getResults(), exit.getOperands());
+  visit(callee);
+}
+
 void SizeSolver::visit(func::FuncOp function) {
   if (functions.insert(function).second)
     function.walk([&](Operation *op) { visit(op); });
@@ -300,44 +346,14 @@ void SizeSolver::visit(Operation *op) {
           if (!op.getDroppedDims()[number])
             equate({result, dim++}, size);
       })
-      .Case([&](tensor::PadOp op) {
-        for (auto [dim, low, high] :
-             llvm::enumerate(op.getMixedLowPad(), op.getMixedHighPad())) {
-          SmallVector<Size> terms = {{op.getSource(), dim}};
-          int64_t constant = 0;
-          for (OpFoldResult amount : {low, high})
-            if (auto value = dyn_cast<Value>(amount))
-              terms.emplace_back(value, -1);
-            else
-              constant += *getConstantIntValue(amount);
-          addSum({result, dim}, terms, constant);
-        }
-      })
-      .Case([&](tensor::ConcatOp op) {
-        SmallVector<Size> terms;
-        for (Value input : op.getInputs())
-          for (int64_t dim = 0; dim < getRank(result); ++dim)
-            if (dim == int64_t(op.getDim()))
-              terms.emplace_back(input, dim);
-            else
-              equate({result, dim}, Size(input, dim));
-        addSum({result, op.getDim()}, terms, 0);
-      })
+      .Case([&](tensor::PadOp op) { visitPad(op); })
+      .Case([&](tensor::ConcatOp op) { visitConcat(op); })
       .Case([&](scf::ForOp op) {
         equateShapes(op.getInitArgs(), op.getRegionIterArgs());
         equateShapes(op.getInitArgs(), op.getYieldedValues());
         equateShapes(op.getInitArgs(), op.getResults());
       })
-      .Case([&](func::CallOp op) {
-        auto callee = SymbolTable::lookupNearestSymbolFrom<func::FuncOp>(
-            op, op.getCalleeAttr());
-        if (callee.isExternal())
-          return;
-        equateShapes(op.getOperands(), callee.getArguments());
-        for (auto exit : callee.getOps<func::ReturnOp>())
-          equateShapes(op.getResults(), exit.getOperands());
-        visit(callee);
-      })
+      .Case([&](func::CallOp op) { visitCall(op); })
       .Case([&](memref::CopyOp op) {
         equateShapes(op.getSource(), op.getTarget());
       })

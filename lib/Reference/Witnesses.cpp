@@ -286,7 +286,7 @@ Array Witnesses::getWidest(const Array &output) const {
 }
 
 LogicalResult Witnesses::verifyBuffers() const {
-  auto getRank = [](const Doubt &doubt) {
+  auto getOrder = [](const Doubt &doubt) {
     return std::pair(doubt.depth, std::min(doubt.distance, kRelated));
   };
   // Without a resemblance, a buffer is blamed only if something went wrong.
@@ -294,7 +294,7 @@ LogicalResult Witnesses::verifyBuffers() const {
   for (size_t index : lastingDoubts) {
     const Doubt &doubt = doubts[index];
     if (!isClaimed[doubt.write] && (doubt.distance < kRelated || firstVague) &&
-        (!first || getRank(doubt) < getRank(*first)))
+        (!first || getOrder(doubt) < getOrder(*first)))
       first = &doubt;
   }
   if (first)

@@ -58,17 +58,17 @@ public:
   /// elements as `type`.
   void narrow(const Array &array, const ElementType &type);
 
-  /// An output is its own witness, so these give its intervals as they were. It
-  /// may even be that of an array that it comes from, as `0 + sum` is of `sum`,
-  /// and the second then gives that array's.
+  /// An output is its own witness, so this gives its intervals as they were.
   static Array getUnnarrowed(Array output);
+  /// It may also be the witness of an array that it comes from, as `0 + sum` is
+  /// of `sum`. This then gives the intervals that that array had.
   Array getWidest(const Array &output) const;
 
   /// Of the arrays that had a witness in the workspace.
   Counts getIntermediates() const { return intermediates; }
-  /// These emit an error if a kernel wrote a wrong buffer, and if the intervals
-  /// grew too wide on the way.
+  /// Emits an error if a kernel wrote a wrong buffer.
   mlir::LogicalResult verifyBuffers() const;
+  /// Emits an error if the intervals grew too wide on the way.
   mlir::LogicalResult verifySums() const;
 
 private:
