@@ -63,8 +63,8 @@ private:
   const Knowledge *lastAfterPreviousGrid = nullptr;
 };
 
-/// Counts the extra passes that the shared memory needs when each of `lanes`
-/// accesses `size` bytes, at most 16, at its offset.
+/// Counts the extra passes that the shared memory needs when each lane that was
+/// added accesses `size` bytes at its location.
 class BankConflicts {
 public:
   void add(int lane, Location location) {

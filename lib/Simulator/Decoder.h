@@ -81,6 +81,8 @@ public:
     return countOperandsLeft() && operands[position].isPredicate;
   }
 
+  /// Only the first error is kept.
+  void fail(std::string message);
   void require(bool condition, const char *otherwise);
   void requireTarget(int computeCapability, bool isSpecific = false);
 
@@ -89,7 +91,6 @@ public:
 private:
   const Operand &nextOperand();
   std::vector<Row> takeRows(size_t count, bool forWriting);
-  void fail(std::string message);
 
   std::string_view opcode;
   std::vector<std::string_view> modifiers;

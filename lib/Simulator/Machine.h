@@ -86,7 +86,8 @@ public:
     undefinedSource = location;
     undefinedSourcePc = pc;
   }
-  void failUndefinedStore(int lane, Location to);
+  /// The launch fails once it ends; see Launch::undefinedStore.
+  void noteUndefinedStore(int lane, Location to);
 
   /// The instruction has done nothing that it may not do again, and is tried
   /// again later. `explain` says what it waits for.

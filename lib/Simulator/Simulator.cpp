@@ -64,9 +64,9 @@ private:
   std::fenv_t previous;
 };
 
-class Interpreter final : public Simulator {
+class SimulatedDevice final : public Simulator {
 public:
-  Interpreter(const Options &options, const Limits &limits)
+  SimulatedDevice(const Options &options, const Limits &limits)
       : options(options), limits(limits),
         info{concat("sm_", options.computeCapability, " simulator"),
              options.computeCapability, options.numSMs} {}
@@ -325,7 +325,7 @@ Result<std::unique_ptr<Simulator>> Simulator::create(const Options &options) {
     return Status::failure("the simulator needs at least one SM");
   for (const Limits &limits : knownLimits)
     if (limits.computeCapability == options.computeCapability)
-      return std::unique_ptr<Simulator>(new Interpreter(options, limits));
+      return std::unique_ptr<Simulator>(new SimulatedDevice(options, limits));
   return Status::failure(
       concat("the simulator does not know sm_", options.computeCapability));
 }

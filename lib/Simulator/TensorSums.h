@@ -30,7 +30,7 @@ using Sums = std::array<double, Lines::count>;
 class Adder {
 public:
   Adder(int computeCapability, bool isWgmma, int k, Type factorType,
-        Type sumType, bool isSparse = false);
+        Type sumType, bool isSparse);
 
   /// Readies lines of `type` whose values have been set.
   void prepare(Lines &lines, Type type) const;

@@ -46,6 +46,10 @@ struct Type {
     value <<= unused;
     return isSigned() ? int64_t(value) >> unused : value >> unused;
   }
+  /// Compares two integers that `extend` has given.
+  bool isLess(uint64_t a, uint64_t b) const {
+    return isSigned() ? int64_t(a) < int64_t(b) : a < b;
+  }
   /// That of the smallest normal number of a float type.
   int lowestExponent() const { return 1 - bias(); }
   /// The range of an integer type.

@@ -45,7 +45,7 @@ LaneMask Warp::test(Row predicate, LaneMask lanes) {
 bool Warp::store(Row row, int lane, Location to, unsigned bytes) {
   uint8_t missing = getUndefined(row, lane) & lowBits(bytes);
   if (missing && to.region->space == Space::Global)
-    failUndefinedStore(lane, to);
+    noteUndefinedStore(lane, to);
   bool changed = to.store(registers[row][lane], bytes, missing);
   launch.memoryVersion += changed;
   return changed;
@@ -65,7 +65,7 @@ void Warp::failUndefined(int lane, const char *use) {
   launch.fail(fault::uninitialised, explainUndefined(lane, use));
 }
 
-void Warp::failUndefinedStore(int lane, Location to) {
+void Warp::noteUndefinedStore(int lane, Location to) {
   if (!launch.undefinedStore)
     launch.undefinedStore =
         explainUndefined(lane, "a store to " + to.describe());

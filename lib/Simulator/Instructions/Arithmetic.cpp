@@ -89,10 +89,6 @@ static Semantics operation(Decoder &d, int arity, OnFloats onFloats,
                                 : integerOperation(d, arity, onIntegers);
 }
 
-static bool isLess(Type type, U a, U b) {
-  return type.isSigned() ? int64_t(a) < int64_t(b) : a < b;
-}
-
 /// Dividing by zero gives an unspecified value, and does not trap.
 static U divide(Type type, U a, U b) {
   if (b == 0)
@@ -187,21 +183,29 @@ static Semantics decodeMinMax(Decoder &d, bool isMax) {
         return arity == 3 ? choose(choose(a, b), c) : choose(a, b);
       },
       [=](Type type, U a, U b) {
-        U chosen = isLess(type, a, b) == isMax ? b : a;
-        return isRelu && isLess(type, chosen, 0) ? 0 : chosen;
+        U chosen = type.isLess(a, b) == isMax ? b : a;
+        return isRelu && type.isLess(chosen, 0) ? 0 : chosen;
       });
+}
+
+namespace {
+/// Of a comparison. Each is a bit, so that a test is a set of them.
+enum Outcome { Less = 1, Equal = 2, Greater = 4, Unordered = 8 };
+} // namespace
+
+/// The outcomes for which the test, such as .le, gives true.
+static int takeTest(Decoder &d) {
+  if (std::optional<int> index = d.takeOneOf({"lo", "ls", "hi", "hs"}))
+    return std::array<int, 4>{Less, Less | Equal, Greater,
+                              Greater | Equal}[*index];
+  // In this order, the index plus one is that set.
+  return 1 + d.expectOneOf({"lt", "eq", "le", "gt", "ne", "ge", "num", "nan",
+                            "ltu", "equ", "leu", "gtu", "neu", "geu"});
 }
 
 /// setp gives predicates, and set gives numbers.
 static Semantics decodeComparison(Decoder &d, bool givesPredicates) {
-  enum Outcome { Less = 1, Equal = 2, Greater = 4, Unordered = 8 };
-  // In this order, the index plus one is the set of outcomes that give true.
-  std::optional<int> isUnsigned = d.takeOneOf({"lo", "ls", "hi", "hs"});
-  int accepted =
-      isUnsigned
-          ? (*isUnsigned & 2 ? Greater : Less) | (*isUnsigned & 1) * Equal
-          : 1 + d.expectOneOf({"lt", "eq", "le", "gt", "ne", "ge", "num", "nan",
-                               "ltu", "equ", "leu", "gtu", "neu", "geu"});
+  int accepted = takeTest(d);
   std::optional<int> combiner = d.takeOneOf({"and", "or", "xor"});
   bool flushes = d.take("ftz");
   Type resultType = givesPredicates ? Type() : d.takeType();
@@ -215,7 +219,7 @@ static Semantics decodeComparison(Decoder &d, bool givesPredicates) {
     if (!type.isFloat()) {
       x = type.extend(x);
       y = type.extend(y);
-      return x == y ? Equal : isLess(type, x, y) ? Less : Greater;
+      return x == y ? Equal : type.isLess(x, y) ? Less : Greater;
     }
     double p = type.decode(x), q = type.decode(y);
     if (flushes) {
@@ -298,7 +302,7 @@ void addArithmetic(InstructionTable &table) {
   table["abs"] = [](Decoder &d) {
     return operation(
         d, 1, [](F a, F, F) { return std::fabs(a); },
-        [](Type type, U a, U) { return isLess(type, a, 0) ? -a : a; });
+        [](Type type, U a, U) { return type.isLess(a, 0) ? -a : a; });
   };
   table["min"] = [](Decoder &d) { return decodeMinMax(d, /*isMax=*/false); };
   table["max"] = [](Decoder &d) { return decodeMinMax(d, /*isMax=*/true); };

@@ -183,8 +183,7 @@ static void roundToTF32(Location piece) {
 
 void BulkCopy::load(Warp &warp, int lane, const BulkPlan &plan) const {
   std::deque<Block> &blocks = warp.block.cluster.blocks;
-  Location signal =
-      locate(warp, lane, sharedSpace, warp.getAddress(barrier, lane), 8, 8);
+  Location signal = locateMBarrier(warp, lane, sharedSpace, barrier);
   uint32_t ranks = multicastMask
                        ? uint16_t(warp.getControl(*multicastMask, lane))
                        : laneBit(plan.shared.region->block->rank);
@@ -240,13 +239,15 @@ void BulkCopy::store(Warp &warp, int lane, const BulkPlan &plan) const {
       return;
     if (source.getUndefined(pieceBytes)) {
       warp.noteUndefinedRead(source);
-      warp.failUndefinedStore(lane, target);
+      warp.noteUndefinedStore(lane, target);
     }
     copyAndPad(target, source, pieceBytes, pieceBytes);
   }
   ++warp.launch.memoryVersion;
 }
 
+/// What all bulk instructions start with. Gives the rank of the tensor map, or
+/// 0 if there is none.
 static unsigned takeRank(Decoder &d) {
   d.requireTarget(90);
   d.ignoreCacheHints();

@@ -160,9 +160,8 @@ static Semantics decodeAsyncStore(Decoder &d) {
   return [=](Warp &warp, LaneMask lanes) {
     unsigned bytes = t.type.bytes();
     t.forEachLane(warp, lanes, [&](int lane, Location to, Accessor &access) {
-      MBarrier *barrier = findMBarrier(
-          warp, lane,
-          locate(warp, lane, t.space, warp.getAddress(signal, lane), 8, 8));
+      MBarrier *barrier =
+          findMBarrier(warp, lane, locateMBarrier(warp, lane, t.space, signal));
       if (!barrier)
         return;
       if (barrier->location.region != to.region ||
@@ -194,7 +193,7 @@ static uint64_t apply(Atomic operation, Type type, uint64_t old, uint64_t b,
   }
   old = type.extend(old);
   b = type.extend(b);
-  bool isBelow = type.isSigned() ? int64_t(old) < int64_t(b) : old < b;
+  bool isBelow = type.isLess(old, b);
   // In the order of Atomic.
   return std::array{old + b,
                     old & b,

@@ -19,6 +19,12 @@ static void fail(Warp &warp, const char *kind, LaneMask lanes,
       concat("the mbarrier at ", barrier.location.describe(), " ", message));
 }
 
+Location locateMBarrier(Warp &warp, int lane, Space space,
+                        const Address &address) {
+  return locate(warp, lane, space, warp.getAddress(address, lane), barrierBytes,
+                barrierBytes);
+}
+
 MBarrier *findMBarrier(Warp &warp, int lane, Location location) {
   if (!location)
     return nullptr;
@@ -92,16 +98,11 @@ struct BarrierOperand {
     address = d.address();
   }
 
-  Location locateIn(Warp &warp, int lane) const {
-    return locate(warp, lane, space, warp.getAddress(address, lane),
-                  barrierBytes, barrierBytes);
-  }
-
   /// Calls `use(lane, barrier)` until there is a fault.
   template <typename Use>
   void forEachLane(Warp &warp, LaneMask lanes, Use use) const {
     for (int lane : Lanes(lanes)) {
-      Location location = locateIn(warp, lane);
+      Location location = locateMBarrier(warp, lane, space, address);
       MBarrier *barrier = findMBarrier(warp, lane, location);
       if (!barrier)
         return;
@@ -123,7 +124,8 @@ static Semantics decodeInit(Decoder &d) {
     Cluster &cluster = warp.block.cluster;
     Accessor accessor(warp, Access::Barrier);
     for (int lane : Lanes(lanes)) {
-      Location location = operand.locateIn(warp, lane);
+      Location location =
+          locateMBarrier(warp, lane, operand.space, operand.address);
       uint32_t count = warp.getControl(countRow, lane);
       if (location.region != &warp.block.shared || !count || count > maxCount)
         return warp.fail(fault::barrierMisuse, laneBit(lane),

@@ -7,6 +7,10 @@
 
 namespace tilegemm::simulator {
 
+/// Where `address` says that an mbarrier is, or null after a fault.
+Location locateMBarrier(Warp &warp, int lane, Space space,
+                        const Address &address);
+
 /// The mbarrier at `location`, whose initialisation `lane` must know of. Null
 /// after a fault.
 MBarrier *findMBarrier(Warp &warp, int lane, Location location);

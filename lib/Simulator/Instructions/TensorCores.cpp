@@ -260,7 +260,7 @@ static Semantics decodeMma(Decoder &d) {
   bool isInteger = !p.typeA.isFloat();
   if (p.n != 8 || (lineBytes != 16 && lineBytes != 32) ||
       (p.m != 16 && (p.m != 8 || !isInteger || lineBytes != 16))) {
-    d.require(false, "this shape is not supported");
+    d.fail("this shape is not supported");
     return nullptr;
   }
   bool isOnTuring =
@@ -355,7 +355,7 @@ static Semantics decodeWgmma(Decoder &d) {
   if (p.m != 64 || p.n < 8 || p.n > 256 ||
       p.n % (isInteger && p.n > 32 ? 16 : 8) ||
       p.k * p.typeA.bits != (isSparse ? 512 : 256)) {
-    d.require(false, "there is no such shape");
+    d.fail("there is no such shape");
     return nullptr;
   }
   std::vector<Row> results = d.defs(p.countRegisters(16, p.n, p.typeD));
