@@ -61,7 +61,7 @@ public:
   /// An output is its own witness, so this gives its intervals as they were.
   static Array getUnnarrowed(Array output);
   /// It may also be the witness of an array that it comes from, as `0 + sum` is
-  /// of `sum`. This then gives the intervals that that array had.
+  /// of `sum`. This then gives the earlier array's intervals.
   Array getWidest(const Array &output) const;
 
   /// Of the arrays that had a witness in the workspace.

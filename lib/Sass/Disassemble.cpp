@@ -20,8 +20,7 @@ static Status checkCubin(std::string_view bytes) {
             : "not a cubin: it does not start with an ELF header");
   Status truncated =
       Status::failure(format("the cubin is truncated or damaged: its headers "
-                             "describe more than its %zu "
-                             "bytes",
+                             "describe more than its %zu bytes",
                              bytes.size()));
   auto fits = [&](uint64_t offset, uint64_t size) {
     return offset <= bytes.size() && size <= bytes.size() - offset;

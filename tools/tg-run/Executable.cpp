@@ -66,6 +66,17 @@ std::string Executable::getTarget() const {
   return target.substr(0, target.find(','));
 }
 
+static TgDeviceOptions describeSimulator(const Options &options,
+                                         const char *arch) {
+  TgDeviceOptions simulator = {sizeof(TgDeviceOptions)};
+  simulator.kind = TG_DEVICE_SIMULATOR;
+  simulator.arch = arch;
+  simulator.numSMs = int32_t(options.simSMs);
+  simulator.maxResidentClusters = int32_t(options.simClusters);
+  simulator.seed = options.simSeed;
+  return simulator;
+}
+
 Result<Executable> Executable::create(const Options &options,
                                       const TgCompileOptions &source,
                                       const TgCompileOptions &reference) {
@@ -104,12 +115,9 @@ Result<Executable> Executable::create(const Options &options,
     return Status::failure("code for " + target +
                            " does not run on this GPU, which is " + gpu +
                            "; use --device=sim");
-  deviceOptions.kind = TG_DEVICE_SIMULATOR;
-  deviceOptions.arch = target.c_str();
-  deviceOptions.numSMs = int32_t(options.simSMs);
-  deviceOptions.maxResidentClusters = int32_t(options.simClusters);
-  deviceOptions.seed = options.simSeed;
-  if (Status status = executable.openDevice(deviceOptions); status.failed())
+  if (Status status =
+          executable.openDevice(describeSimulator(options, target.c_str()));
+      status.failed())
     return status;
   return executable;
 }
@@ -245,16 +253,19 @@ Status Executable::call(std::vector<Buffer> &operands, Trace *trace) const {
 
 const char *Executable::getLoosestConfig() const {
   // The IR may have asked for tf32 too, so ask the kernels.
-  const char *loosest = nullptr;
+  const char *ffma = nullptr;
+  bool hasOthers = false;
   for (size_t i = 0; const TgKernel *kernel = tgGetKernel(program.get(), i);
        ++i) {
     if (std::strstr(kernel->config, "precision=tf32"))
       return kernel->config;
-    if (*kernel->config && (!loosest || std::strstr(loosest, "mma=ffma")))
-      loosest = kernel->config;
+    if (std::strstr(kernel->config, "mma=ffma"))
+      ffma = kernel->config;
+    else if (*kernel->config)
+      hasOthers = true;
   }
-  return loosest && std::strstr(loosest, "mma=ffma") ? loosest
-                                                     : compileOptions.config;
+  // Only tensor cores are allowed short sums of fp8.
+  return ffma && !hasOthers ? ffma : compileOptions.config;
 }
 
 Result<std::string> Executable::check(const std::vector<Buffer> &before,

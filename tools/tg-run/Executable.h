@@ -44,6 +44,7 @@ public:
                             const Trace &trace) const;
 
 private:
+  /// Compares one call's operands with the reference. `trace` may be null.
   Result<std::string> judge(const std::vector<Buffer> &before,
                             const std::vector<Buffer> &after,
                             const TgTrace *trace) const;

@@ -15,7 +15,7 @@ using namespace tilegemm::run;
 using namespace tilegemm::tools;
 
 /// The library reads its source several times, which a pipe does not allow. So
-/// that goes to `text`.
+/// this reads a pipe into `text`, and points `options` there.
 static Status keepIfPipe(TgCompileOptions &options, std::string &text) {
   std::error_code ignored;
   std::string path = options.sourcePath;
