@@ -79,6 +79,9 @@ static Status runFile(const Options &options) {
       return summary.status();
     report += "check: passed; " + *summary + "\n";
   }
+  // An output may update an input, but the report must not replace one.
+  for (const std::string &input : options.inputs)
+    protectInput(input);
   return writeFile(options.report, report);
 }
 

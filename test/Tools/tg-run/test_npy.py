@@ -107,3 +107,14 @@ def test_a_failure_leaves_the_output_alone(tmp_path, spoil, message):
     assert process.returncode == 1
     assert message in process.stderr
     assert (tmp_path / "out put.npy").read_text() == "old"
+
+
+def test_the_report_does_not_replace_an_input(tmp_path):
+    path = tmp_path / "a.npy"
+    np.save(path, np.ones((8, 8), "f2"))
+    command = [TG_RUN, "-", "--device=sim", *[f"--input={path}"] * 3, "-o", path]
+    source = SOURCE.replace("TYPE", "f16")
+    process = subprocess.run(command, input=source, capture_output=True, text=True, check=False)
+    assert process.returncode == 1
+    assert "is the input" in process.stderr
+    np.testing.assert_array_equal(np.load(path), 1)
