@@ -377,6 +377,11 @@ Value PairEvaluator::getPair(Value value) {
 bool mlir::tilegemm::convertsInPairs(MapOp op, const Gpu &gpu) {
   // The evaluation is recursive.
   constexpr size_t kMaxOps = 64;
+  // It follows operands back from the result, so it would miss an assertion,
+  // and what a nested region uses.
+  auto isReached = [](Operation &inner) {
+    return inner.getNumResults() > 0 && inner.getNumRegions() == 0;
+  };
   auto result = cast<FragmentType>(op.getType(0));
   Value first = op.getInputs().front();
   Type stored = cast<FragmentType>(first.getType()).getElementType();
@@ -385,7 +390,8 @@ bool mlir::tilegemm::convertsInPairs(MapOp op, const Gpu &gpu) {
          (half.isF16() || (half.isBF16() && gpu.computeCapability >= 80)) &&
          result.getLayout().getNumRegisters() % 2 == 0 &&
          (getSizeInBytes(stored) == 1 || stored.isInteger(16)) &&
-         llvm::hasNItemsOrLess(*op.getBody(), kMaxOps);
+         llvm::hasNItemsOrLess(*op.getBody(), kMaxOps) &&
+         llvm::all_of(op.getBody()->without_terminator(), isReached);
 }
 
 SmallVector<Value> mlir::tilegemm::lowerInPairs(ThreadBuilder &builder,

@@ -7,7 +7,8 @@
 
 namespace mlir::tilegemm {
 
-/// Whether `op` takes bytes or unpacked elements to f16 or bf16.
+/// Whether `op` takes bytes or unpacked elements to f16 or bf16, and neither
+/// branches nor asserts.
 bool convertsInPairs(MapOp op, const Gpu &gpu);
 /// The words of its result, from those of each input.
 SmallVector<Value> lowerInPairs(ThreadBuilder &builder, MapOp op,
