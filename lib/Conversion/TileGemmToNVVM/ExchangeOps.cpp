@@ -65,12 +65,8 @@ emitPlan(ThreadBuilder &builder, const ExchangePlan &plan, ValueRange inputs) {
                                      NVVM::PermuteMode::DEFAULT);
     std::optional<int> mask = matchButterfly(plan.laneExprs[step.expr]);
     Value source = mask ? builder.constant(*mask) : getLaneValue(step.expr);
-    Value allLanes = builder.constant(-1);
-    Value lastLane = builder.constant(kWarpSize - 1);
-    return NVVM::ShflOp::create(
-        builder, a.getType(), allLanes, a, source, lastLane,
-        mask ? NVVM::ShflKind::bfly : NVVM::ShflKind::idx,
-        /*return_value_and_is_valid=*/nullptr);
+    return buildShuffle(
+        builder, mask ? NVVM::ShflKind::bfly : NVVM::ShflKind::idx, a, source);
   };
 
   SmallVector<Value> words = inputs;

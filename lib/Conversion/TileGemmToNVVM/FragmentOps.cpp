@@ -98,10 +98,7 @@ static Lowered lowerReduce(ThreadBuilder &builder, ReduceOp op,
       continue;
     SmallVector<Value> words = builder.pack(reduced);
     for (Value &word : words)
-      word = NVVM::ShflOp::create(
-          builder, word.getType(), builder.constant(-1), word,
-          builder.constant(bit), builder.constant(kWarpSize - 1),
-          NVVM::ShflKind::bfly, /*return_value_and_is_valid=*/nullptr);
+      word = buildShuffle(builder, NVVM::ShflKind::bfly, word, bit);
     for (auto [own, other] : llvm::zip(reduced, builder.unpack(words, result)))
       own = combine(own, other);
   }

@@ -51,8 +51,7 @@ void mlir::tilegemm::pinDivisions(SpecializeOp roles,
       return;
     OpBuilder after(op->getBlock(), ++op->getIterator());
     Value result = op->getResult(0);
-    Value pinned = ThreadBuilder(op, after, kernel)
-                       .inlinePtx(result.getType(), "", "=r,0", result);
+    Value pinned = ThreadBuilder(op, after, kernel).pin(result);
     result.replaceAllUsesExcept(pinned, pinned.getDefiningOp());
   });
 }

@@ -68,7 +68,7 @@ static void lowerWrite(ThreadBuilder &outer, WriteOp op,
   // over tiles, and ptxas then tends to spill one.
   KernelContext kernel = outer.kernel;
   if (op.getTile().getType().getScope() != Scope::Block)
-    kernel.lane = outer.inlinePtx(outer.getI32Type(), "", "=r,0", kernel.lane);
+    kernel.lane = outer.pin(kernel.lane);
   ThreadBuilder builder(op, outer, kernel);
   FragmentType type = op.getValue().getType();
   Accesses accesses(builder, type, op.getTile().getType(),

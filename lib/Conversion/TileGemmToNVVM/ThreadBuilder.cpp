@@ -176,3 +176,15 @@ Value ThreadBuilder::inlinePtx(Type result, StringRef text,
              /*operand_attrs=*/nullptr)
       .getRes();
 }
+
+Value mlir::tilegemm::buildShuffle(ImplicitLocOpBuilder &builder,
+                                   NVVM::ShflKind kind, Value word,
+                                   Int::Rhs source) {
+  Value allLanes = Int::get(builder, -1);
+  if (!source.value)
+    source.value = Int::get(builder, source.constant);
+  Value lastLane = Int::get(builder, kWarpSize - 1);
+  return NVVM::ShflOp::create(builder, word.getType(), allLanes, word,
+                              source.value, lastLane, kind,
+                              /*return_value_and_is_valid=*/nullptr);
+}

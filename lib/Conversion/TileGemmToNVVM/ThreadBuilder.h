@@ -91,10 +91,17 @@ public:
   /// An instruction that NVVM lacks. It keeps its place among memory accesses.
   Value inlinePtx(Type result, StringRef text, StringRef constraints,
                   ValueRange operands);
+  /// The same 32 bits, through empty assembly. LLVM can then move neither what
+  /// computes them below this place, nor what uses them above it.
+  Value pin(Value word) { return inlinePtx(word.getType(), "", "=r,0", word); }
 
   const KernelContext &kernel;
   Role role;
 };
+
+/// The `word` of the lane that `kind` makes of `source`. All lanes take part.
+Value buildShuffle(ImplicitLocOpBuilder &builder, NVVM::ShflKind kind,
+                   Value word, Int::Rhs source);
 
 /// The replacement of each of an op's results.
 using Lowered = SmallVector<SmallVector<Value>>;

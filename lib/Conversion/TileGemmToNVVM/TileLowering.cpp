@@ -147,11 +147,8 @@ static KernelContext buildEntry(gpu::GPUFuncOp kernel,
   Type i32 = builder.getI32Type();
   Int thread(builder, NVVM::ThreadIdXOp::create(builder, i32));
   // The shuffle tells ptxas that the index is the same in all lanes.
-  Value warp = thread / kWarpSize;
-  Value all = Int::get(builder, -1), first = Int::get(builder, 0);
-  warp = NVVM::ShflOp::create(
-      builder, i32, all, warp, first, Int::get(builder, kWarpSize - 1),
-      NVVM::ShflKind::idx, /*return_value_and_is_valid=*/nullptr);
+  Value warp =
+      buildShuffle(builder, NVVM::ShflKind::idx, thread / kWarpSize, 0);
   KernelContext context{getKernelConfig(kernel).getGpu(), thread % kWarpSize,
                         warp};
   if (!kernel.getOps<AllocOp>().empty())

@@ -1,4 +1,10 @@
 //===- Wgmma.cpp - Hopper's asynchronous mma ------------------------------===//
+//
+// LLVM does not know that wgmma owns its registers from the fence to the wait.
+// Unless they are pinned, it moves writes and reads in between, and ptxas then
+// serialises the instructions.
+//
+//===----------------------------------------------------------------------===//
 
 #include "Wgmma.h"
 
@@ -24,13 +30,6 @@ SmallVector<Type> mlir::tilegemm::getPendingStructs(PendingType type) {
       count, LLVM::LLVMStructType::getLiteral(type.getContext(), fields));
 }
 
-/// LLVM does not know that wgmma owns its registers from the fence to the wait.
-/// Unpinned, it moves writes and reads in between, and ptxas then serialises
-/// the instructions.
-static Value pin(ThreadBuilder &builder, Value element) {
-  return builder.inlinePtx(element.getType(), "", "=r,0", element);
-}
-
 void mlir::tilegemm::keepBeforeNextWgmma(ThreadBuilder &builder, MapOp op,
                                          MutableArrayRef<Value> words) {
   auto isReused = [](OpOperand &use) {
@@ -41,7 +40,7 @@ void mlir::tilegemm::keepBeforeNextWgmma(ThreadBuilder &builder, MapOp op,
         return llvm::any_of(input.getUses(), isReused);
       }))
     for (Value &word : words)
-      word = pin(builder, word);
+      word = builder.pin(word);
 }
 
 /// Whether `pending` is zeros that go straight to one wgmma, which can then
@@ -69,8 +68,8 @@ static Lowered lowerStart(ThreadBuilder &builder, MmaStartOp op,
     for (size_t i = 0; (reuses || !unread) &&
                        i < cast<LLVM::LLVMStructType>(type).getBody().size();
          ++i)
-      fields = LLVM::InsertValueOp::create(builder, fields,
-                                           pin(builder, *next++), i);
+      fields =
+          LLVM::InsertValueOp::create(builder, fields, builder.pin(*next++), i);
     structs.push_back(fields);
   }
   return {structs};
@@ -82,7 +81,7 @@ static Lowered lowerWait(ThreadBuilder &builder, MmaWaitOp,
   SmallVector<Value> elements;
   for (Value fields : operands.getPending())
     for (Value field : builder.explode(fields))
-      elements.push_back(pin(builder, field));
+      elements.push_back(builder.pin(field));
   return {builder.pack(elements)};
 }
 
@@ -134,7 +133,7 @@ static SmallVector<Value> getWordsOfA(ThreadBuilder &builder, FragmentType type,
   for (Value &word : words) {
     if (type.getElementType().isF32())
       word = roundToTf32(builder, builder.bitcast(word, type.getElementType()));
-    word = pin(builder, word);
+    word = builder.pin(word);
   }
   return words;
 }
@@ -246,9 +245,8 @@ SmallVector<Value> mlir::tilegemm::lowerWgmma(ThreadBuilder &builder, MmaOp op,
       first = op.getOrigin()[kRow];
   for (int k = 0; op.getMetadata() && k < op.getDepth(); k += step)
     for (int index : llvm::seq<int>(sums.size()))
-      words.push_back(
-          pin(builder, getMetadataWord(builder, op, operands.getMetadata(),
-                                       index * atom.m, k)));
+      words.push_back(builder.pin(getMetadataWord(
+          builder, op, operands.getMetadata(), index * atom.m, k)));
   // The words lie in the order of the instructions.
   ValueRange unread = words;
   size_t perInstruction = words.size() / (op.getDepth() / step * sums.size());
