@@ -7,6 +7,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Lowerings.h"
 #include "Mbarriers.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 

@@ -5,7 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "ThreadBuilder.h"
+#include "Lowerings.h"
 #include "tilegemm/Layout/Exchange.h"
 
 using namespace mlir;

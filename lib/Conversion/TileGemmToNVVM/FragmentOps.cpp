@@ -1,5 +1,6 @@
 //===- FragmentOps.cpp - Ops on registers ---------------------------------===//
 
+#include "Lowerings.h"
 #include "PairedMap.h"
 #include "Wgmma.h"
 #include "mlir/IR/IRMapping.h"

@@ -6,6 +6,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "Addressing.h"
+#include "Lowerings.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;

@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Lowerings.h"
 #include "Mbarriers.h"
 
 using namespace mlir;
@@ -73,24 +74,22 @@ static Lowered lowerCursor(ThreadBuilder &builder, CursorOp,
 
 static Lowered lowerAdvance(ThreadBuilder &builder, AdvanceOp op,
                             Operands<AdvanceOp> operands) {
-  Int stage = builder.wrap(operands.getCursor()[0]),
-      lap = builder.wrap(operands.getCursor()[1]);
+  Cursor cursor(builder, operands.getCursor());
   int numStages = op.getRing().getType().getNumStages();
   if (numStages == 1)
-    return {{stage, lap ^ 1}};
-  Int next = stage + 1;
+    return {{cursor.stage, cursor.lap ^ 1}};
+  Int next = cursor.stage + 1;
   Int wraps = next == numStages;
-  return {
-      {wraps.select(builder.constant(0), next), wraps.select(lap ^ 1, lap)}};
+  return {{wraps.select(builder.constant(0), next),
+           wraps.select(cursor.lap ^ 1, cursor.lap)}};
 }
 
 static Lowered lowerSkip(ThreadBuilder &builder, SkipOp op,
                          Operands<SkipOp> operands) {
-  Int stage =
-      builder.wrap(operands.getCursor()[0]) + operands.getCount().front();
+  Cursor cursor(builder, operands.getCursor());
+  Int stage = cursor.stage + operands.getCount().front();
   int numStages = op.getRing().getType().getNumStages();
-  return {
-      {stage % numStages, (stage / numStages + operands.getCursor()[1]) & 1}};
+  return {{stage % numStages, (stage / numStages + cursor.lap) & 1}};
 }
 
 static Lowered getTiles(ThreadBuilder &builder, RingType type, Value ring,
@@ -121,25 +120,25 @@ static Int countExpectedBytes(ThreadBuilder &builder, AcquireOp op) {
 static Lowered lowerAcquire(ThreadBuilder &builder, AcquireOp op,
                             Operands<AcquireOp> operands) {
   RingType type = op.getRing().getType();
-  Int stage = builder.wrap(operands.getCursor()[0]),
-      lap = builder.wrap(operands.getCursor()[1]);
+  Cursor cursor(builder, operands.getCursor());
   if (type.usesTma()) {
     // The whole warp waits: ptxas keeps a loop's state in uniform registers,
     // where TMA wants it, only if no single lane spins. On a new barrier, the
     // lap before the first counts as complete.
     int numWarps = std::max(countAsyncWarps(op.getRing()), 1);
     builder.inFirstWarps(numWarps, [&] {
-      waitForLap(builder,
-                 getMbarrier(builder, op.getRing(), StageBarrier::Empty, stage),
-                 lap ^ 1);
+      waitForLap(
+          builder,
+          getMbarrier(builder, op.getRing(), StageBarrier::Empty, cursor.stage),
+          cursor.lap ^ 1);
       Value full =
-          getMbarrier(builder, op.getRing(), StageBarrier::Full, stage);
+          getMbarrier(builder, op.getRing(), StageBarrier::Full, cursor.stage);
       builder.inOneThread(numWarps > 1 ? Scope::Block : Scope::Warp, [&] {
         expectBytes(builder, full, countExpectedBytes(builder, op));
       });
     });
   }
-  return getTiles(builder, type, operands.getRing().front(), stage);
+  return getTiles(builder, type, operands.getRing().front(), cursor.stage);
 }
 
 /// Rings that are committed together share a group of cp.async, so that one
@@ -165,7 +164,7 @@ static void lowerCommit(ThreadBuilder &builder, CommitOp op,
       NVVM::CpAsyncMBarrierArriveOp::create(
           builder,
           getMbarrier(builder, op.getRing(), StageBarrier::Full,
-                      builder.wrap(operands.getCursor()[0])),
+                      Cursor(builder, operands.getCursor()).stage),
           /*noinc=*/true);
     });
 }
@@ -173,13 +172,13 @@ static void lowerCommit(ThreadBuilder &builder, CommitOp op,
 static Lowered lowerWait(ThreadBuilder &builder, WaitOp op,
                          Operands<WaitOp> operands) {
   RingType type = op.getRing().getType();
-  Int stage = builder.wrap(operands.getCursor()[0]),
-      lap = builder.wrap(operands.getCursor()[1]);
+  Cursor cursor(builder, operands.getCursor());
   if (type.usesTma())
-    waitForLap(builder,
-               getMbarrier(builder, op.getRing(), StageBarrier::Full, stage),
-               lap);
-  return getTiles(builder, type, operands.getRing().front(), stage);
+    waitForLap(
+        builder,
+        getMbarrier(builder, op.getRing(), StageBarrier::Full, cursor.stage),
+        cursor.lap);
+  return getTiles(builder, type, operands.getRing().front(), cursor.stage);
 }
 
 static void lowerRelease(ThreadBuilder &builder, ReleaseOp op,
@@ -187,7 +186,7 @@ static void lowerRelease(ThreadBuilder &builder, ReleaseOp op,
   if (op.getRing().getType().usesTma())
     arriveInBlocks(builder,
                    getMbarrier(builder, op.getRing(), StageBarrier::Empty,
-                               builder.wrap(operands.getCursor()[0])),
+                               Cursor(builder, operands.getCursor()).stage),
                    countWriters(op.getRing()));
 }
 
@@ -196,12 +195,13 @@ static void lowerClose(ThreadBuilder &builder, CloseOp op,
   if (countWriters(op.getRing()) == 1)
     return;
   // Each lane waits as if to acquire one of the stages again.
-  Int stage = builder.getLane(), lap = builder.wrap(operands.getCursor()[1]);
+  Cursor cursor(builder, operands.getCursor());
+  Int stage = builder.getLane();
   builder.inFirstWarp([&] {
     builder.onlyIf(stage < op.getRing().getType().getNumStages(), [&] {
       waitForLap(builder,
                  getMbarrier(builder, op.getRing(), StageBarrier::Empty, stage),
-                 (stage < operands.getCursor()[0]).select(lap, lap ^ 1));
+                 (stage < cursor.stage).select(cursor.lap, cursor.lap ^ 1));
     });
   });
 }

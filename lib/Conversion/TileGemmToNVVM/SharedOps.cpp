@@ -1,6 +1,7 @@
 //===- SharedOps.cpp - Accesses to shared tiles ---------------------------===//
 
 #include "Addressing.h"
+#include "Lowerings.h"
 #include "tilegemm/Layout/SharedAccess.h"
 
 using namespace mlir;

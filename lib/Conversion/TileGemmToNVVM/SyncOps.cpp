@@ -1,6 +1,6 @@
 //===- SyncOps.cpp - Barriers, fences and roles ---------------------------===//
 
-#include "ThreadBuilder.h"
+#include "Lowerings.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;

@@ -2,6 +2,7 @@
 
 #include "TileLowering.h"
 
+#include "Lowerings.h"
 #include "Placement.h"
 #include "Wgmma.h"
 #include "mlir/Dialect/SCF/Transforms/Patterns.h"

@@ -1,5 +1,6 @@
 //===- TmaOps.cpp - Copies by TMA -----------------------------------------===//
 
+#include "Lowerings.h"
 #include "Mbarriers.h"
 
 using namespace mlir;
@@ -66,7 +67,7 @@ static void lowerTmaLoad(ThreadBuilder &builder, TmaLoadOp op,
                                        << (rank - sharer * step));
   }
 
-  Int stage = builder.wrap(operands.getCursor()[0]);
+  Int stage = Cursor(builder, operands.getCursor()).stage;
   Value barrier = getMbarrier(builder, op.getRing(), StageBarrier::Full, stage);
   Value policy = getCachePolicy(builder, op.getEvictFirst());
   // A load to the block alone needs PTX 8.6, and gains nothing on Hopper.

@@ -3,7 +3,7 @@
 #ifndef TILEGEMM_LIB_CONVERSION_TILEGEMMTONVVM_WGMMA_H
 #define TILEGEMM_LIB_CONVERSION_TILEGEMMTONVVM_WGMMA_H
 
-#include "ThreadBuilder.h"
+#include "Lowerings.h"
 
 namespace mlir::tilegemm {
 
