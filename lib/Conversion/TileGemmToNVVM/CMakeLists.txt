@@ -6,6 +6,7 @@ tilegemm_mlir_library(TileGemmToNVVM
   FragmentOps.cpp
   GlobalOps.cpp
   HalfFloats.cpp
+  MmaOperands.cpp
   MmaOps.cpp
   PairedMap.cpp
   Placement.cpp

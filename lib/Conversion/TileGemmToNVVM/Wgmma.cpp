@@ -8,6 +8,7 @@
 
 #include "Wgmma.h"
 
+#include "MmaOperands.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
 #include "tilegemm/Dialect/Effects.h"
