@@ -49,29 +49,41 @@ static Value getCachePolicy(ThreadBuilder &builder, bool evictFirst) {
                     : Value();
 }
 
+namespace {
+/// The blocks of a cluster that get the same tile, and each load a part of it.
+struct Multicast {
+  int numSharers;
+  /// Which of them this block is.
+  Int sharer;
+  /// A bit for the rank of each. Null if the block is alone.
+  Value mask;
+};
+} // namespace
+
+static Multicast getMulticast(ThreadBuilder &builder, TmaLoadOp op) {
+  if (!op.getMulticast() || op.getMulticast()->front() <= 1)
+    return {1, builder.constant(0), nullptr};
+  int numSharers = (*op.getMulticast())[0], step = (*op.getMulticast())[1];
+  int pattern = 0;
+  for (int i = 0; i < numSharers; ++i)
+    pattern |= 1 << (i * step);
+  Int rank =
+      builder.wrap(NVVM::ClusterId::create(builder, builder.getI32Type()));
+  Int sharer = rank / step % numSharers;
+  Value mask = arith::TruncIOp::create(builder, builder.getI16Type(),
+                                       builder.constant(pattern)
+                                           << (rank - sharer * step));
+  return {numSharers, sharer, mask};
+}
+
 static void lowerTmaLoad(ThreadBuilder &builder, TmaLoadOp op,
                          Operands<TmaLoadOp> operands) {
-  int numSharers = 1;
-  Int sharer = builder.constant(0);
-  Value mask;
-  if (op.getMulticast() && op.getMulticast()->front() > 1) {
-    numSharers = (*op.getMulticast())[0];
-    int step = (*op.getMulticast())[1], pattern = 0;
-    for (int i = 0; i < numSharers; ++i)
-      pattern |= 1 << (i * step);
-    Int rank =
-        builder.wrap(NVVM::ClusterId::create(builder, builder.getI32Type()));
-    sharer = rank / step % numSharers;
-    mask = arith::TruncIOp::create(builder, builder.getI16Type(),
-                                   builder.constant(pattern)
-                                       << (rank - sharer * step));
-  }
-
+  Multicast multicast = getMulticast(builder, op);
   Int stage = Cursor(builder, operands.getCursor()).stage;
   Value barrier = getMbarrier(builder, op.getRing(), StageBarrier::Full, stage);
   Value policy = getCachePolicy(builder, op.getEvictFirst());
   // A load to the block alone needs PTX 8.6, and gains nothing on Hopper.
-  bool isToCluster = mask || builder.kernel.gpu.arch == Arch::Sm90a;
+  bool isToCluster = multicast.mask || builder.kernel.gpu.arch == Arch::Sm90a;
   auto loadBox = [&](Value map, Int bytes, ValueRange coordinates) {
     // A block's own addresses are also the cluster's. An address space cast
     // would go through a generic address, at some cost in every iteration.
@@ -83,7 +95,8 @@ static void lowerTmaLoad(ThreadBuilder &builder, TmaLoadOp op,
                                          pointer)));
     NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
         builder, pointer, map, coordinates, barrier,
-        /*im2colOffsets=*/ValueRange(), mask, policy, NVVM::TMALoadMode::TILE,
+        /*im2colOffsets=*/ValueRange(), multicast.mask, policy,
+        NVVM::TMALoadMode::TILE,
         /*isCTAOnly=*/!isToCluster, /*group=*/nullptr,
         /*predicate=*/Value());
   };
@@ -106,11 +119,12 @@ static void lowerTmaLoad(ThreadBuilder &builder, TmaLoadOp op,
   };
   builder.inOneThread(Scope::Block, [&] {
     TensorMapType map = op.getMap().getType();
-    if (findDividedDim(tile, map, numSharers)) {
-      forEachBox(tile, map, indices, numSharers, sharer, loadIfWanted);
+    if (findDividedDim(tile, map, multicast.numSharers)) {
+      forEachBox(tile, map, indices, multicast.numSharers, multicast.sharer,
+                 loadIfWanted);
     } else {
       // The blocks take turns to load the whole tile.
-      builder.onlyIf(stage % numSharers == sharer, [&] {
+      builder.onlyIf(stage % multicast.numSharers == multicast.sharer, [&] {
         forEachBox(tile, map, indices, 1, builder.constant(0), loadIfWanted);
       });
     }

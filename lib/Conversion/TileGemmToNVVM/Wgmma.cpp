@@ -124,7 +124,7 @@ private:
   }
 
   ThreadBuilder &builder;
-  const SharedTile &tile;
+  SharedTile tile;
   Int low;
 };
 } // namespace
@@ -136,6 +136,17 @@ static SmallVector<Value> getWordsOfA(ThreadBuilder &builder, FragmentType type,
       word = roundToTf32(builder, builder.bitcast(word, type.getElementType()));
     word = builder.pin(word);
   }
+  return words;
+}
+
+/// A word of metadata for each instruction, in their order.
+static SmallVector<Value> getMetadataWords(ThreadBuilder &builder, MmaOp op,
+                                           ValueRange metadata, int numSums) {
+  SmallVector<Value> words;
+  for (int k = 0; k < op.getDepth(); k += kSparseDepth)
+    for (int index = 0; index < numSums; ++index)
+      words.push_back(builder.pin(
+          getMetadataWord(builder, op, metadata, index * kInstructionRows, k)));
   return words;
 }
 
@@ -208,12 +219,36 @@ static Value buildInline(ThreadBuilder &builder, MmaOp op, int columns,
   return builder.inlinePtx(sum.getType(), text + ";", constraints, operands);
 }
 
+/// The shared tile of A (kRow) or B (kCol).
+static SharedTile getTile(MmaOp op, int dim) {
+  return cast<SharedType>(op.getOperand(dim).getType()).getTile();
+}
+
+/// `a` and `b` are the descriptors of dense tiles.
+static Value buildFromTiles(ThreadBuilder &builder, MmaOp op, int columns,
+                            Value a, Value b, Value sum, bool keepsSum) {
+  const MmaAtom &atom = *op.getAtom();
+  auto getType = [&](int dim) {
+    return *NVVM::symbolizeWGMMATypes(getPtxType(op, dim));
+  };
+  auto getMajor = [&](int dim) {
+    return getTile(op, dim).layout.contiguousDim == kCol ? NVVM::MMALayout::row
+                                                         : NVVM::MMALayout::col;
+  };
+  return NVVM::WgmmaMmaAsyncOp::create(
+      builder, sum.getType(), sum, a, b,
+      builder.getAttr<NVVM::MMAShapeAttr>(atom.m, columns, atom.k),
+      getType(kRow), getType(kCol),
+      atom.type->isInteger ? NVVM::WGMMATypes::s32 : NVVM::WGMMATypes::f32,
+      keepsSum ? NVVM::WGMMAScaleOut::one : NVVM::WGMMAScaleOut::zero,
+      NVVM::WGMMAScaleIn::one, NVVM::WGMMAScaleIn::one, getMajor(kRow),
+      getMajor(kCol), /*satfinite=*/nullptr);
+}
+
 SmallVector<Value> mlir::tilegemm::lowerWgmma(ThreadBuilder &builder, MmaOp op,
                                               Operands<MmaOp> operands) {
   const MmaAtom &atom = *op.getAtom();
   auto fragment = dyn_cast<FragmentType>(op.getA().getType());
-  SharedTile b = cast<SharedType>(op.getB().getType()).getTile();
-  SharedTile a = fragment ? b : cast<SharedType>(op.getA().getType()).getTile();
   RegisterLayout layout = op.getAccumulatorFragment().getLayout();
   int columns =
       layout.getShape()[kCol] / (*atom.matchAccumulatorLayout(layout))[kCol];
@@ -226,28 +261,18 @@ SmallVector<Value> mlir::tilegemm::lowerWgmma(ThreadBuilder &builder, MmaOp op,
   if (fragment)
     words = getWordsOfA(builder, fragment, operands.getA());
   else
-    ofA.emplace(builder, a, operands.getA().front(),
+    ofA.emplace(builder, getTile(op, kRow), operands.getA().front(),
                 IntCoord{origin[kRow], zero});
-  Descriptors ofB(builder, b, operands.getB().front(), {zero, origin[kCol]});
-
-  auto getMajor = [](const SharedTile &tile) {
-    return tile.layout.contiguousDim == kCol ? NVVM::MMALayout::row
-                                             : NVVM::MMALayout::col;
-  };
-  auto typeA = *NVVM::symbolizeWGMMATypes(getPtxType(op, kRow));
-  auto typeB = *NVVM::symbolizeWGMMATypes(getPtxType(op, kCol));
-  auto typeD =
-      atom.type->isInteger ? NVVM::WGMMATypes::s32 : NVVM::WGMMATypes::f32;
-  bool fromZero = startsFromZero(op.getAccumulator());
-  auto shape = builder.getAttr<NVVM::MMAShapeAttr>(atom.m, columns, atom.k);
-
+  Descriptors ofB(builder, getTile(op, kCol), operands.getB().front(),
+                  {zero, origin[kCol]});
   SmallVector<Value> sums = operands.getAccumulator();
+  if (op.getMetadata())
+    words.append(
+        getMetadataWords(builder, op, operands.getMetadata(), sums.size()));
+
+  bool fromZero = startsFromZero(op.getAccumulator());
   int step = op.getMetadata() ? kSparseDepth : atom.k,
       first = op.getOrigin()[kRow];
-  for (int k = 0; op.getMetadata() && k < op.getDepth(); k += step)
-    for (int index : llvm::seq<int>(sums.size()))
-      words.push_back(builder.pin(getMetadataWord(
-          builder, op, operands.getMetadata(), index * atom.m, k)));
   // The words lie in the order of the instructions.
   ValueRange unread = words;
   size_t perInstruction = words.size() / (op.getDepth() / step * sums.size());
@@ -265,16 +290,10 @@ SmallVector<Value> mlir::tilegemm::lowerWgmma(ThreadBuilder &builder, MmaOp op,
       }
       Value atA = ofA->get({int(index) * atom.m, k * atom.k / step});
       Value atB = ofB.get({k, op.getOrigin()[kCol]});
-      if (op.getMetadata()) {
-        sum = buildInline(builder, op, columns, atA, atB, own.front(), sum,
-                          keepsSum);
-        continue;
-      }
-      sum = NVVM::WgmmaMmaAsyncOp::create(
-          builder, sum.getType(), sum, atA, atB, shape, typeA, typeB, typeD,
-          keepsSum ? NVVM::WGMMAScaleOut::one : NVVM::WGMMAScaleOut::zero,
-          NVVM::WGMMAScaleIn::one, NVVM::WGMMAScaleIn::one, getMajor(a),
-          getMajor(b), /*satfinite=*/nullptr);
+      sum = op.getMetadata()
+                ? buildInline(builder, op, columns, atA, atB, own.front(), sum,
+                              keepsSum)
+                : buildFromTiles(builder, op, columns, atA, atB, sum, keepsSum);
     }
   NVVM::WgmmaGroupSyncAlignedOp::create(builder);
   if (op.readsFragment() && !endsBeforeItRunsAgain(op))
