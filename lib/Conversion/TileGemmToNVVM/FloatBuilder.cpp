@@ -21,14 +21,13 @@ namespace {
 /// The fields of a float, and the bits of its special values.
 struct Format {
   explicit Format(Type type) {
-    const llvm::fltSemantics &semantics =
-        cast<FloatType>(type).getFloatSemantics();
+    const llvm::fltSemantics &semantics = getSemantics(type);
     auto bitsOf = [](const APFloat &number) {
       return number.bitcastToAPInt().getZExtValue();
     };
     signPosition = type.getIntOrFloatBitWidth() - 1;
-    fractionBits = APFloat::semanticsPrecision(semantics) - 1;
-    bias = 1 - APFloat::semanticsMinExponent(semantics);
+    fractionBits = getFractionBits(type);
+    bias = getBias(type);
     magnitudeMask = llvm::maxUIntN(signPosition);
     largest = bitsOf(APFloat::getLargest(semantics));
     hasInfinity = APFloat::semanticsHasInf(semantics);
@@ -47,10 +46,6 @@ struct Format {
   std::optional<int64_t> nan;
 };
 } // namespace
-
-static unsigned getWidth(Value value) {
-  return value.getType().getIntOrFloatBitWidth();
-}
 
 Int FloatBuilder::widenInteger(Value value, bool isSigned) {
   if (value.getType().isIndex())

@@ -8,6 +8,22 @@
 
 namespace mlir::tilegemm {
 
+inline unsigned getWidth(Value value) {
+  return value.getType().getIntOrFloatBitWidth();
+}
+
+inline const llvm::fltSemantics &getSemantics(Type type) {
+  return cast<FloatType>(type).getFloatSemantics();
+}
+
+inline int getFractionBits(Type type) {
+  return APFloat::semanticsPrecision(getSemantics(type)) - 1;
+}
+
+inline int getBias(Type type) {
+  return 1 - APFloat::semanticsMinExponent(getSemantics(type));
+}
+
 /// Builds conversions with the results of `APFloat`: from the target's
 /// instructions where it has them, and otherwise from integer arithmetic.
 class FloatBuilder : public ImplicitLocOpBuilder {

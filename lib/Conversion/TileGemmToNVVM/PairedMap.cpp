@@ -16,6 +16,7 @@
 
 #include "PairedMap.h"
 
+#include "FloatBuilder.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -25,27 +26,12 @@
 using namespace mlir;
 using namespace mlir::tilegemm;
 
-static unsigned getWidth(Value value) {
-  return value.getType().getIntOrFloatBitWidth();
-}
-
-static const llvm::fltSemantics &getFormat(Type type) {
-  return cast<FloatType>(type).getFloatSemantics();
-}
-
-static int getFractionBits(Type type) {
-  return APFloat::semanticsPrecision(getFormat(type)) - 1;
-}
-
-static int getBias(Type type) {
-  return 1 - APFloat::semanticsMinExponent(getFormat(type));
-}
-
 /// Whether `wide` has every value of `narrow`.
 static bool holds(Type wide, Type narrow) {
-  const llvm::fltSemantics &large = getFormat(wide), &small = getFormat(narrow);
+  const llvm::fltSemantics &large = getSemantics(wide),
+                           &small = getSemantics(narrow);
   auto getLastBit = [](Type type) {
-    return APFloat::semanticsMinExponent(getFormat(type)) -
+    return APFloat::semanticsMinExponent(getSemantics(type)) -
            getFractionBits(type);
   };
   return getFractionBits(narrow) <= getFractionBits(wide) &&
@@ -96,6 +82,8 @@ private:
   Operation *getInnerOp(Value value) const {
     return value.getParentBlock() == body ? value.getDefiningOp() : nullptr;
   }
+  /// A half holds every integer up to this.
+  int64_t getExactLimit() const { return int64_t(2) << getFractionBits(half); }
   static int64_t twice(int bits) { return int32_t(bits * 0x1'0001U); }
   int getBits(double number) const {
     return FloatAttr::get(half, number)
@@ -194,10 +182,10 @@ std::optional<Integers> PairEvaluator::findIntegers(Value value,
       result->halves =
           LLVM::FSubOp::create(builder, result->halves, rhs->halves);
   }
-  int64_t exact = int64_t(2) << getFractionBits(half);
   auto isExact = [&](int64_t number) {
     return llvm::isIntN(getWidth(value), number) && (isSigned || number >= 0) &&
-           (!result->halves || std::abs(number + result->bias) <= exact);
+           (!result->halves ||
+            std::abs(number + result->bias) <= getExactLimit());
   };
   if (!result || !isExact(result->least) || !isExact(result->most))
     return std::nullopt;
@@ -232,11 +220,11 @@ Value PairEvaluator::findSmallFloats(Value value) {
                         (fields << signShift) & twice(0x8000));
   Value pair =
       multiply(asPair(placed), std::ldexp(1, getBias(half) - getBias(type)));
-  if (!APFloat::semanticsHasNaN(getFormat(type)))
+  if (!APFloat::semanticsHasNaN(getSemantics(type)))
     return pair;
   // e4m3's NaN now reads as 480. Only that overflows here, and so gives a NaN.
   constexpr double pastLargest = 464;
-  double limit = APFloat::getLargest(getFormat(half)).convertToDouble();
+  double limit = APFloat::getLargest(getSemantics(half)).convertToDouble();
   return LLVM::FMAOp::create(builder, multiply(pair, limit / pastLargest),
                              splat(0), pair);
 }
@@ -278,7 +266,8 @@ Value PairEvaluator::findRounded(Operation *op) {
 Value PairEvaluator::convertToPair(Value value) {
   if (APFloat number(0.0); matchPattern(value, m_ConstantFloat(&number))) {
     bool isInexact = true;
-    number.convert(getFormat(half), APFloat::rmNearestTiesToEven, &isInexact);
+    number.convert(getSemantics(half), APFloat::rmNearestTiesToEven,
+                   &isInexact);
     return isInexact || number.isNaN() ? nullptr
                                        : splat(number.convertToDouble());
   }
@@ -296,10 +285,9 @@ Value PairEvaluator::convertToPair(Value value) {
       .Case<arith::SIToFPOp, arith::UIToFPOp>([&](auto cast) -> Value {
         std::optional<Integers> integers =
             findIntegers(cast.getIn(), isa<arith::SIToFPOp>(op));
-        int64_t exact = int64_t(2) << getFractionBits(half);
         if (!integers || !integers->halves ||
             std::max({-integers->least, integers->most,
-                      std::abs(integers->bias)}) > exact)
+                      std::abs(integers->bias)}) > getExactLimit())
           return nullptr;
         if (integers->bias == 0)
           return integers->halves;

@@ -41,7 +41,7 @@ static Results finish(FloatBuilder &b, Operation *op) {
 //===----------------------------------------------------------------------===//
 
 static Int isNegative(Int value) {
-  return (value >> (Value(value).getType().getIntOrFloatBitWidth() - 1)) != 0;
+  return (value >> (getWidth(value) - 1)) != 0;
 }
 
 /// Upstream's constant -1 has only 64 bits.
@@ -60,7 +60,7 @@ static Value expandOp(FloatBuilder &b, arith::FloorDivSIOp op) {
 static Value expandOp(FloatBuilder &b, math::IPowIOp op) {
   Int base = b.widenInteger(op.getLhs(), /*isSigned=*/true);
   Int exponent = b.widenInteger(op.getRhs(), /*isSigned=*/true);
-  int width = Value(base).getType().getIntOrFloatBitWidth();
+  int width = getWidth(base);
   Value one = arith::ConstantIntOp::create(b, 1, width);
   Value first = Int::get(b, 0), end = Int::get(b, width);
   auto loop = scf::ForOp::create(b, first, end, Int::get(b, 1),
@@ -147,8 +147,7 @@ static Value expandOp(FloatBuilder &b, math::IsInfOp op) {
 }
 
 static Value expandOp(FloatBuilder &b, math::IsNormalOp op) {
-  const llvm::fltSemantics &format =
-      cast<FloatType>(op.getOperand().getType()).getFloatSemantics();
+  const llvm::fltSemantics &format = getSemantics(op.getOperand().getType());
   Type wide =
       op.getOperand().getType().isF64() ? b.getF64Type() : b.getF32Type();
   Value magnitude = math::AbsFOp::create(b, b.convert(op.getOperand(), wide));
