@@ -1,5 +1,6 @@
 tilegemm_mlir_library(TileGemmGemmToTiles
   Epilogue.cpp
+  Fragments.cpp
   Groups.cpp
   KLoop.cpp
   PadKernel.cpp

@@ -2,7 +2,7 @@
 
 #include "KLoop.h"
 
-#include "Epilogue.h"
+#include "Fragments.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
 

@@ -1,6 +1,6 @@
 //===- PadKernel.cpp - Copying an operand to aligned rows -----------------===//
 
-#include "Epilogue.h"
+#include "Fragments.h"
 #include "Kernels.h"
 #include "Prologue.h"
 #include "tilegemm/Dialect/Utils.h"

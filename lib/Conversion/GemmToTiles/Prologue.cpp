@@ -2,7 +2,7 @@
 
 #include "Prologue.h"
 
-#include "Epilogue.h"
+#include "Fragments.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
 #include "tilegemm/Dialect/Bufferization.h"

@@ -2,7 +2,7 @@
 
 #include "SideInput.h"
 
-#include "Epilogue.h"
+#include "Fragments.h"
 #include "mlir/IR/TypeUtilities.h"
 
 #include <numeric>
@@ -68,13 +68,4 @@ Value SideInput::read(Value tile, const RegisterLayout &layout,
   return ReadOp::create(
       *builder, type, tile,
       ArrayRef<int>(Coord::along(dim, 0, offset / getGroupSize())));
-}
-
-Value mlir::tilegemm::broadcastTo(ImplicitLocOpBuilder &builder, Value value,
-                                  const RegisterLayout &layout) {
-  auto type = dyn_cast<FragmentType>(value.getType());
-  if (!type || type.getLayout() == layout)
-    return value;
-  return BroadcastOp::create(
-      builder, FragmentType::get(type.getElementType(), layout), value);
 }

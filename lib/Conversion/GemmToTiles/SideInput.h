@@ -39,10 +39,6 @@ private:
   std::array<int64_t, 2> block;
 };
 
-/// Repeats the elements of a fragment to fill `layout`. A scalar stays one.
-Value broadcastTo(ImplicitLocOpBuilder &builder, Value value,
-                  const RegisterLayout &layout);
-
 } // namespace mlir::tilegemm
 
 #endif // TILEGEMM_LIB_CONVERSION_GEMMTOTILES_SIDEINPUT_H
