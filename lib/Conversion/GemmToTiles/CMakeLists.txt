@@ -2,6 +2,7 @@ tilegemm_mlir_library(TileGemmGemmToTiles
   Epilogue.cpp
   Fragments.cpp
   Groups.cpp
+  KernelTable.cpp
   KLoop.cpp
   PadKernel.cpp
   ProductKernel.cpp

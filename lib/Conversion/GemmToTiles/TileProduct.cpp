@@ -18,32 +18,6 @@
 using namespace mlir;
 using namespace mlir::tilegemm;
 
-SymbolRefAttr KernelTable::get(GemmOp gemm, StringRef name, TypeRange types,
-                               function_ref<void(gpu::GPUModuleOp)> build,
-                               Attribute variant) {
-  Operation *scope = SymbolTable::getNearestSymbolTable(gemm);
-  ImplicitLocOpBuilder builder(gemm.getLoc(), gemm.getContext());
-  auto &known = kernels[{
-      scope, name, builder.getFunctionType(gemm.getOperandTypes(), types),
-      gemm->getAttrDictionary(), describeViews(gemm), variant}];
-  auto isSame = [](Region &lhs, Region &rhs) {
-    return OperationEquivalence::isRegionEquivalentTo(
-        &lhs, &rhs, OperationEquivalence::IgnoreLocations);
-  };
-  for (const auto &[other, kernel] : known)
-    if (llvm::equal(gemm->getRegions(), other.get()->getRegions(), isSame))
-      return kernel;
-
-  auto module = gpu::GPUModuleOp::create(builder, name);
-  StringAttr unique = symbols.getSymbolTable(scope).insert(module);
-  build(module);
-  auto kernel = SymbolRefAttr::get(unique, FlatSymbolRefAttr::get(unique));
-  // The op itself goes on changing.
-  known.emplace_back(
-      gemm->clone(Operation::CloneOptions::all().cloneOperands(false)), kernel);
-  return kernel;
-}
-
 namespace {
 /// Builds the host code of one product, simplifying the op as it goes.
 class HostBuilder {
@@ -55,6 +29,8 @@ public:
   void build();
 
 private:
+  /// Carries out `pad` and `swap`, and plans the kernel for what they leave.
+  ProductPlan prepareOperands();
   void padOperands();
   Value pad(unsigned index, int contiguousDim);
   Value split(unsigned index, int contiguousDim);
@@ -71,12 +47,13 @@ private:
                                           SmallVector<Int> &sizes);
   void combineParts(const ProductPlan &plan, ValueRange partials,
                     ArrayRef<Int> sizes);
+  void launchProduct(const ProductPlan &plan, const TileScheduler &scheduler,
+                     ValueRange partials);
+  void launchReduce(const TileScheduler &scheduler, const Extents &extents,
+                    ValueRange partials);
   Value allocate(Type elementType, ArrayRef<Int> sizes, int contiguousDim);
   void launch(SymbolRefAttr kernel, Int blocks, ValueRange arguments,
               bool persistent = false);
-  void updateConfig() {
-    gemm.setConfigAttr(ConfigAttr::get(gemm.getContext(), config));
-  }
 
   ImplicitLocOpBuilder builder;
   GemmOp gemm;
@@ -379,12 +356,7 @@ void HostBuilder::combineParts(const ProductPlan &plan, ValueRange partials,
           }));
 }
 
-void HostBuilder::build() {
-  Type index = builder.getIndexType();
-  SmallVector<Int> counts = getSizes(builder, gemm.getA(), index);
-  llvm::append_range(counts, getSizes(builder, gemm.getB().front(), index));
-  assertFits(builder, counts);
-
+ProductPlan HostBuilder::prepareOperands() {
   Problem problem = getKernelProblem(config, gemm.getProblem());
   if (config.pad != OperandSet::None)
     padOperands();
@@ -399,35 +371,19 @@ void HostBuilder::build() {
   // From here on, the precision says whether the factors have been split.
   if (config.precision == Precision::Bf16x6 && numParts == 1)
     config.precision = Precision::Full;
-  updateConfig();
-  ProductPlan plan = planKernel(problem, sideTiles);
+  gemm.setConfigAttr(ConfigAttr::get(gemm.getContext(), config));
+  return planKernel(problem, sideTiles);
+}
 
-  // Padding may have enlarged A and B, so the sizes are the result's.
-  Extents extents = measure(builder, plan, gemm.getLoopOperands(), index);
-  auto &[sizes, depth] = extents;
-  SmallVector<Int> ofResult =
-      getSizes(builder, gemm.getOutputs().front(), index);
-  std::copy(ofResult.end() - 2, ofResult.end(), sizes.end() - 2);
-  if (problem.ragged == Ragged::M) {
-    cf::AssertOp::create(builder, sizes.front() != 0,
-                         "a ragged M needs at least one group");
-    Groups groups(builder, plan, config, /*array=*/nullptr, extents);
-    listGroups(groups, ofResult[plan.dimOfA]);
-    sizes = groups.getLargestGridSizes();
-    assertFits(builder, sizes);
-  }
-  TileScheduler scheduler(builder, sizes, depth, config);
-  SmallVector<Value> partials, arguments = gemm.getOperands();
-  if (config.splitsInMemory() || config.streamK > 1)
-    partials = allocatePartials(scheduler);
-  SmallVector<Int> ofParts = sizes;
-  if (problem.reduces)
-    partials = allocateReducedParts(plan, ofParts);
+void HostBuilder::launchProduct(const ProductPlan &plan,
+                                const TileScheduler &scheduler,
+                                ValueRange partials) {
+  SmallVector<Value> arguments = gemm.getOperands();
   if (config.splitsInMemory())
     arguments.truncate(gemm.getLoopOperands().size());
-  arguments.append(partials);
-  TypeRange types = ValueRange(partials).getTypes();
-  SymbolRefAttr product = table.get(
+  llvm::append_range(arguments, partials);
+  TypeRange types(partials);
+  SymbolRefAttr kernel = table.get(
       gemm, "gemm", types,
       [&](gpu::GPUModuleOp module) {
         buildProductKernel(module, gemm, plan, types);
@@ -436,23 +392,59 @@ void HostBuilder::build() {
         setKernelConfig(*module.getOps<gpu::GPUFuncOp>().begin(), selected);
       },
       builder.getBoolAttr(selected.swap));
-  launch(product, scheduler.getTotal() * config.getClusterSize(), arguments,
+  launch(kernel, scheduler.getTotal() * config.getClusterSize(), arguments,
          config.persistent);
+}
 
-  if (problem.reduces) {
-    combineParts(plan, partials, ofParts);
-  } else if (!partials.empty()) {
-    arguments = partials;
-    llvm::append_range(arguments, gemm.getOperands().drop_front(
-                                      gemm.getLoopOperands().size()));
-    arguments.push_back(depth);
-    SymbolRefAttr reduce =
-        table.get(gemm, "reduce", types, [&](gpu::GPUModuleOp module) {
-          buildReduceKernel(module, gemm, types);
-          moveViewsIntoKernel(module, arguments);
-        });
-    launch(reduce, countReduceBlocks(gemm, scheduler, sizes), arguments);
+void HostBuilder::launchReduce(const TileScheduler &scheduler,
+                               const Extents &extents, ValueRange partials) {
+  SmallVector<Value> arguments = partials;
+  llvm::append_range(
+      arguments, gemm.getOperands().drop_front(gemm.getLoopOperands().size()));
+  arguments.push_back(extents.depth);
+  TypeRange types(partials);
+  SymbolRefAttr kernel =
+      table.get(gemm, "reduce", types, [&](gpu::GPUModuleOp module) {
+        buildReduceKernel(module, gemm, types);
+        moveViewsIntoKernel(module, arguments);
+      });
+  launch(kernel, countReduceBlocks(gemm, scheduler, extents.sizes), arguments);
+}
+
+void HostBuilder::build() {
+  Type index = builder.getIndexType();
+  SmallVector<Int> counts = getSizes(builder, gemm.getA(), index);
+  llvm::append_range(counts, getSizes(builder, gemm.getB().front(), index));
+  assertFits(builder, counts);
+  ProductPlan plan = prepareOperands();
+
+  // Padding may have enlarged A and B, so the sizes are the result's.
+  Extents extents = measure(builder, plan, gemm.getLoopOperands(), index);
+  auto &[sizes, depth] = extents;
+  SmallVector<Int> ofResult =
+      getSizes(builder, gemm.getOutputs().front(), index);
+  std::copy(ofResult.end() - 2, ofResult.end(), sizes.end() - 2);
+  if (plan.problem.ragged == Ragged::M) {
+    cf::AssertOp::create(builder, sizes.front() != 0,
+                         "a ragged M needs at least one group");
+    Groups groups(builder, plan, config, /*array=*/nullptr, extents);
+    listGroups(groups, ofResult[plan.dimOfA]);
+    sizes = groups.getLargestGridSizes();
+    assertFits(builder, sizes);
   }
+
+  TileScheduler scheduler(builder, sizes, depth, config);
+  SmallVector<Value> partials;
+  if (config.splitsInMemory() || config.streamK > 1)
+    partials = allocatePartials(scheduler);
+  SmallVector<Int> ofParts = sizes;
+  if (plan.problem.reduces)
+    partials = allocateReducedParts(plan, ofParts);
+  launchProduct(plan, scheduler, partials);
+  if (plan.problem.reduces)
+    combineParts(plan, partials, ofParts);
+  else if (!partials.empty())
+    launchReduce(scheduler, extents, partials);
   for (Value buffer : scratch)
     freeScratch(builder, buffer);
 }
