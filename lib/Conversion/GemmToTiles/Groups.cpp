@@ -7,8 +7,11 @@
 using namespace mlir;
 using namespace mlir::tilegemm;
 
+namespace {
 /// The list has its number of rows, and then these for each.
 enum Field { kGroup = 1, kFirst, kEnd, kNumFields = kEnd };
+} // namespace
+
 constexpr int kListWarps = 4;
 
 Groups::Groups(ImplicitLocOpBuilder &builder, const ProductPlan &plan,
@@ -22,6 +25,8 @@ static Int load(ImplicitLocOpBuilder &builder, Value array, Int index) {
   return {builder, memref::LoadOp::create(builder, array, at)};
 }
 
+/// Where a group ends, kept between `least` and `most`, since the ends are the
+/// caller's data.
 static Int loadEnd(ImplicitLocOpBuilder &builder, Value ends, Int group,
                    Int least, Int most) {
   Value end = load(builder, ends, group);

@@ -63,7 +63,7 @@ TileOrigin KLoop::locate(const Factor &factor, TileOrigin origin, Int k) {
   return origin;
 }
 
-/// That of the part of its factor which a side is needed for at a time.
+/// The layout of as much of the factor as one load of the side serves.
 RegisterLayout KLoop::getLayout(const Factor &factor, const Side &side) const {
   if (side.role == OperandRole::Scale)
     return plan.accumulator.reduce(1 - factor.dim);

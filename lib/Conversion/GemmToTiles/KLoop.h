@@ -70,8 +70,9 @@ private:
   static TileOrigin locate(const Factor &factor, TileOrigin origin, Int k);
   RegisterLayout getLayout(const Factor &factor, const Side &side) const;
   void fillStage(const Work &work, Int k, Value cursor);
-  /// Loads the scales, or else the other sides that differ from the slice
-  /// before: those in the ring, or else those in global memory.
+  /// Loads each side whose elements change `offset` steps into the k tile.
+  /// `scales` picks the scales or all other sides, and `fromRing` those that
+  /// are in the stage or those in global memory.
   void loadSides(const Stage &stage, int offset, bool scales, bool fromRing);
   Slice readSlice(const Stage &stage, Term term, int offset);
   void multiplySlice(const Stage &stage, const Slice &slice, int offset,

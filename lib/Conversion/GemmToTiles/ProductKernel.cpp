@@ -19,6 +19,7 @@ Extents mlir::tilegemm::measure(ImplicitLocOpBuilder &builder,
   bool isDense = plan.problem.getOperand(plan.dimOfA).group == 1;
   Int depth = (isDense ? a.back() : b.end()[-2]) / plan.numParts;
   SmallVector<Int> sizes(ArrayRef(a.size() > b.size() ? a : b).drop_back(2));
+  // The factors are then batches of k tiles, one from each step of K on.
   if (plan.problem.ragged == Ragged::K)
     depth = std::exchange(sizes.front(),
                           getSizes(builder, operands.back(), type).front());

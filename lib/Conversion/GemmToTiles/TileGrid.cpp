@@ -33,7 +33,7 @@ TileOrigin TileGrid::locate(Int index, int band) const {
     }
     indices.front() = rest;
   }
-  // These take one division and not two, which all come before the first load.
+  // Every division delays the first load, and these two cases need only one.
   if (band == kWholeColumns)
     return {indices, index % rows * tile[kRow], index / rows * tile[kCol]};
   if (band == 1)

@@ -312,7 +312,8 @@ SmallVector<Value> HostBuilder::allocateReducedParts(const ProductPlan &plan,
   });
 }
 
-/// A `rows` op does that, and gets its kernels with the others.
+/// Builds a `rows` op that combines the warps' parts. It gets its kernels
+/// later, with the other such ops.
 void HostBuilder::combineParts(const ProductPlan &plan, ValueRange partials,
                                ArrayRef<Int> sizes) {
   auto order = llvm::to_vector(llvm::seq<unsigned>(sizes.size()));
