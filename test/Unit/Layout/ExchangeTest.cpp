@@ -1,6 +1,8 @@
 //===- ExchangeTest.cpp - Plans against their permutations ----------------===//
 
 #include "tilegemm/Layout/Exchange.h"
+#include "../Mentions.h"
+#include "Layouts.h"
 
 #include <gtest/gtest.h>
 
@@ -8,14 +10,12 @@
 #include <random>
 
 using namespace tilegemm;
+using namespace tilegemm::test;
 using Kind = ExchangeStep::Kind;
 
 namespace {
 
 constexpr int kWidths[] = {8, 16, 32, 64};
-
-Digit row(int extent, int stride) { return {extent, kRow, stride}; }
-Digit col(int extent, int stride) { return {extent, kCol, stride}; }
 
 RegisterLayout blocked(int items) {
   return {{col(items, 1)}, {col(32, items)}, {}};
@@ -23,11 +23,9 @@ RegisterLayout blocked(int items) {
 RegisterLayout striped(int items) {
   return {{col(items, 32)}, {col(32, 1)}, {}};
 }
-/// The accumulator of a 16 x `8 * tiles` product.
+/// The accumulator of a 64 x `8 * tiles` product.
 RegisterLayout accumulator(int tiles) {
-  return {{col(2, 1), row(2, 8), col(tiles, 8)},
-          {col(4, 2), row(8, 1)},
-          {row(4, 16)}};
+  return getAccumulators(tiles, {row(4, 16)});
 }
 /// The same tile, with `run` neighbours in each lane.
 RegisterLayout runs(int tiles, int run) {
@@ -263,23 +261,21 @@ TEST(Repack, TransposesAnyShape) {
 }
 
 TEST(Exchange, SaysWhyItRefuses) {
-  auto says = [](const std::string &message, const char *part) {
-    return testing::AssertionResult(message.find(part) != std::string::npos)
-           << message;
-  };
-  EXPECT_TRUE(says(getRefusal(blocked(2), striped(2), 4), "not 4"));
-  EXPECT_TRUE(says(getRefusal(blocked(2), striped(3)), "different shapes"));
-  EXPECT_TRUE(says(getRefusal(blocked(2), {{}, {col(64, 1)}, {}}), "64 lanes"));
-  EXPECT_TRUE(says(getRefusal({{}, {col(32, 1)}, {col(2, 32)}},
-                              {{}, {col(32, 2)}, {col(2, 1)}}),
-                   "leave their warp"));
+  EXPECT_TRUE(mentions(getRefusal(blocked(2), striped(2), 4), {"not 4"}));
   EXPECT_TRUE(
-      says(getRefusal(blocked(1),
-                      {{col(2, 1)}, {col(16, 2), Digit::broadcast(2)}, {}}),
-           "broadcast over different numbers"));
-  EXPECT_TRUE(says(getRefusal({{col(3, 1), col(5, 96)}, {col(32, 3)}, {}},
-                              {{col(5, 1), col(3, 160)}, {col(32, 5)}, {}}),
-                   "exchange in two steps"));
+      mentions(getRefusal(blocked(2), striped(3)), {"different shapes"}));
+  EXPECT_TRUE(
+      mentions(getRefusal(blocked(2), {{}, {col(64, 1)}, {}}), {"64 lanes"}));
+  EXPECT_TRUE(mentions(getRefusal({{}, {col(32, 1)}, {col(2, 32)}},
+                                  {{}, {col(32, 2)}, {col(2, 1)}}),
+                       {"leave their warp"}));
+  EXPECT_TRUE(
+      mentions(getRefusal(blocked(1),
+                          {{col(2, 1)}, {col(16, 2), Digit::broadcast(2)}, {}}),
+               {"broadcast over different numbers"}));
+  EXPECT_TRUE(mentions(getRefusal({{col(3, 1), col(5, 96)}, {col(32, 3)}, {}},
+                                  {{col(5, 1), col(3, 160)}, {col(32, 5)}, {}}),
+                       {"exchange in two steps"}));
 }
 
 } // namespace

@@ -11,11 +11,6 @@ using namespace tilegemm::test;
 
 namespace {
 
-/// One 16x8 accumulator of mma.sync for each of `tiles`.
-RegisterLayout getAccumulators(int tiles, const Digits &warp = {}) {
-  return {{col(2, 1), row(2, 8), col(tiles, 8)}, {col(4, 2), row(8, 1)}, warp};
-}
-
 TEST(Digits, CountFromTheLeastSignificant) {
   Digits digits = {col(3, 1), row(2, 5), Digit::broadcast(2)};
   std::vector<Coord> expected = {{0, 0}, {0, 1}, {0, 2},
@@ -187,9 +182,7 @@ TEST(RegisterLayout, CoarsenedGivesEachThreadTheBlocksOfItsElements) {
     std::optional<RegisterLayout> coarse = fine.coarsen(block);
     ASSERT_TRUE(coarse);
     auto place = [](const RegisterLayout &layout, int thread, int reg) {
-      return evaluate(layout.warp, thread / kWarpSize) +
-             evaluate(layout.lane, thread % kWarpSize) +
-             evaluate(layout.reg, reg);
+      return layout.getCoord(reg, thread % kWarpSize, thread / kWarpSize);
     };
     for (int thread = 0; thread < 2 * kWarpSize; ++thread) {
       std::set<std::pair<int, int>> needed, held;

@@ -14,6 +14,11 @@ namespace tilegemm::test {
 inline Digit row(int extent, int stride) { return {extent, kRow, stride}; }
 inline Digit col(int extent, int stride) { return {extent, kCol, stride}; }
 
+/// One 16x8 accumulator of mma.sync for each of `tiles`.
+inline RegisterLayout getAccumulators(int tiles, const Digits &warp = {}) {
+  return {{col(2, 1), row(2, 8), col(tiles, 8)}, {col(4, 2), row(8, 1)}, warp};
+}
+
 /// Draws the same values with every standard library.
 class Random {
 public:

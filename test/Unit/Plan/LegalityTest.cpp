@@ -16,10 +16,13 @@ struct Checker {
   std::string base;
   Problem problem = getProblem();
 
-  std::string operator()(const std::string &changes) const {
+  Config getConfig(const std::string &changes) const {
     Config config = parse(changes);
     config.suggest(parse(base));
-    Status status = checkConfig(config, problem);
+    return config;
+  }
+  std::string operator()(const std::string &changes) const {
+    Status status = checkConfig(getConfig(changes), problem);
     return status.failed() ? status.message() : kLegal;
   }
 };
@@ -211,9 +214,8 @@ TEST_F(Legality, NarrowCopiesAreLegalButWantRegisters) {
   for (std::string copy : {"copy=registers", "copy=cp_async tile=128x128x64"}) {
     auto countMissing = [&](const std::string &changes) {
       EXPECT_EQ(ampere(copy + " " + changes), kLegal);
-      Config config = parse(copy + " " + changes);
-      config.suggest(parse(ampere.base));
-      return countMissingRegisters(config, ampere.problem);
+      return countMissingRegisters(ampere.getConfig(copy + " " + changes),
+                                   ampere.problem);
     };
     EXPECT_EQ(countMissing("double_buffer=a"), 0);
     EXPECT_GT(countMissing("double_buffer=a align=4x4x4"), 0);

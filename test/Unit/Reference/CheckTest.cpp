@@ -5,6 +5,7 @@
 //===----------------------------------------------------------------------===//
 
 #include "tilegemm/CAPI/Check.h"
+#include "../Mentions.h"
 #include "tilegemm/Support/ElementType.h"
 
 #include <algorithm>
@@ -14,6 +15,7 @@
 #include <random>
 
 using namespace tilegemm;
+using test::mentions;
 
 namespace {
 
@@ -126,21 +128,15 @@ std::string judge(const std::string &source, const Matrices &arguments,
   return std::string("passed: ") + summary;
 }
 
-testing::AssertionResult says(const std::string &verdict, const char *part) {
-  return (verdict.find(part) != std::string::npos ? testing::AssertionSuccess()
-                                                  : testing::AssertionFailure())
-         << verdict;
-}
-
 } // namespace
 
 TEST(Check, SeesOneMissingTermOfALongSum) {
   for (const char *type : {"f16", "bf16", "f32"}) {
     std::string source = product(type, "f32", "f32");
     Matrix a = uniform(type, 5, 4096), b = uniform(type, 4096, 7);
-    EXPECT_TRUE(says(judge(source, {a, b}, multiply(a, b)), "passed"));
-    EXPECT_TRUE(
-        says(judge(source, {a, b}, multiply(a, b, "f32", 1)), "is wrong"));
+    EXPECT_TRUE(mentions(judge(source, {a, b}, multiply(a, b)), {"passed"}));
+    EXPECT_TRUE(mentions(judge(source, {a, b}, multiply(a, b, "f32", 1)),
+                         {"is wrong"}));
   }
 }
 
@@ -149,28 +145,30 @@ TEST(Check, NamesAWrongCorner) {
   for (double wrong : {0.0, double(NAN), double(INFINITY)}) {
     Matrix c = multiply(a, b);
     c.set(8, 6, wrong);
-    EXPECT_TRUE(
-        says(judge(product("f16", "f32", "f32"), {a, b}, c),
-             "result 0 is wrong in 1 of 63 elements compared:\n  [8, 6] is"));
+    EXPECT_TRUE(mentions(
+        judge(product("f16", "f32", "f32"), {a, b}, c),
+        {"result 0 is wrong in 1 of 63 elements compared:\n  [8, 6] is"}));
   }
 }
 
 TEST(Check, WantsIntegersExactly) {
   std::string source = product("f16", "f32", "f32");
   Matrix a = filled("f16", 2, 2044, 1), b = filled("f16", 2044, 2, 1);
-  EXPECT_TRUE(
-      says(judge(source, {a, b}, filled("f32", 2, 2, 2044)), "4 exactly"));
-  EXPECT_TRUE(says(
+  EXPECT_TRUE(mentions(judge(source, {a, b}, filled("f32", 2, 2, 2044)),
+                       {"4 exactly"}));
+  EXPECT_TRUE(mentions(
       judge(source, {a, b}, filled("f32", 2, 2, std::nextafter(2044.f, 0.f))),
-      "but should be 2044\n"));
+      {"but should be 2044\n"}));
 }
 
 TEST(Check, WidensANarrowAccumulator) {
   std::string source = product("bf16", "bf16", "bf16");
   Matrices ones = {filled("bf16", 1, 512, 1), filled("bf16", 512, 1, 1)};
-  EXPECT_TRUE(says(judge(source, ones, filled("bf16", 1, 1, 512)), "passed"));
+  EXPECT_TRUE(
+      mentions(judge(source, ones, filled("bf16", 1, 1, 512)), {"passed"}));
   // A sum that is kept in bf16 stalls here.
-  EXPECT_TRUE(says(judge(source, ones, filled("bf16", 1, 1, 256)), "is wrong"));
+  EXPECT_TRUE(
+      mentions(judge(source, ones, filled("bf16", 1, 1, 256)), {"is wrong"}));
 }
 
 TEST(Check, AllowsSumsThatAreCutOff) {
@@ -185,9 +183,9 @@ TEST(Check, AllowsSumsThatAreCutOff) {
     return sum;
   });
   std::string source = product("f16", "f32", "f32");
-  EXPECT_TRUE(says(judge(source, {a, b}, c), "passed"));
-  EXPECT_TRUE(says(judge(source, {a, b}, multiply(a, b, "f32", 32)),
-                   "wrong in 9 of 9"));
+  EXPECT_TRUE(mentions(judge(source, {a, b}, c), {"passed"}));
+  EXPECT_TRUE(mentions(judge(source, {a, b}, multiply(a, b, "f32", 32)),
+                       {"wrong in 9 of 9"}));
 }
 
 TEST(Check, KeepsARoundingThatTheSourceStates) {
@@ -197,8 +195,8 @@ TEST(Check, KeepsARoundingThatTheSourceStates) {
   Matrix a = uniform("f16", 30, 64), b = uniform("f16", 64, 30);
   Matrix rounded =
       map(multiply(a, b, "f16"), "f32", [](double x) { return x; });
-  EXPECT_TRUE(says(judge(source, {a, b}, rounded), "passed"));
-  EXPECT_TRUE(says(judge(source, {a, b}, multiply(a, b)), "is wrong"));
+  EXPECT_TRUE(mentions(judge(source, {a, b}, rounded), {"passed"}));
+  EXPECT_TRUE(mentions(judge(source, {a, b}, multiply(a, b)), {"is wrong"}));
 }
 
 TEST(Check, CarriesTheBoundThroughAnEpilogue) {
@@ -212,19 +210,21 @@ TEST(Check, CarriesTheBoundThroughAnEpilogue) {
   auto wrong = [](double x) {
     return x > 0 ? std::exp(x) * 1.01 : std::sin(x);
   };
-  EXPECT_TRUE(says(judge(source, {a, b}, map(multiply(a, b), "f32", right)),
-                   "passed: all 1600"));
-  EXPECT_TRUE(says(judge(source, {a, b}, map(multiply(a, b), "f32", wrong)),
-                   "is wrong"));
+  EXPECT_TRUE(mentions(judge(source, {a, b}, map(multiply(a, b), "f32", right)),
+                       {"passed: all 1600"}));
+  EXPECT_TRUE(mentions(judge(source, {a, b}, map(multiply(a, b), "f32", wrong)),
+                       {"is wrong"}));
 }
 
 TEST(Check, BoundsIntegerResults) {
   std::string source =
       product("f16", "f32", "i8", "%y = arith.fptosi %p : !acc to !out");
   Matrix a = uniform("f16", 20, 300), b = uniform("f16", 300, 20);
-  EXPECT_TRUE(says(judge(source, {a, b}, multiply(a, b, "i8")), "passed"));
-  EXPECT_TRUE(says(judge(source, {a, b}, map(multiply(a, b), "i8", std::floor)),
-                   "is wrong"));
+  EXPECT_TRUE(
+      mentions(judge(source, {a, b}, multiply(a, b, "i8")), {"passed"}));
+  EXPECT_TRUE(
+      mentions(judge(source, {a, b}, map(multiply(a, b), "i8", std::floor)),
+               {"is wrong"}));
 }
 
 TEST(Check, CarriesTheBoundThroughASecondProduct) {
@@ -232,25 +232,27 @@ TEST(Check, CarriesTheBoundThroughASecondProduct) {
       "bf16", "bf16", "bf16",
       "%y = linalg.matmul ins(%p, %b : !acc, !in) outs(%zeros : !acc) -> !acc");
   Matrix a = uniform("bf16", 24, 200), b = uniform("bf16", 200, 200);
-  EXPECT_TRUE(
-      says(judge(source, {a, b}, multiply(multiply(a, b, "bf16"), b, "bf16")),
-           "passed"));
-  EXPECT_TRUE(says(
+  EXPECT_TRUE(mentions(
+      judge(source, {a, b}, multiply(multiply(a, b, "bf16"), b, "bf16")),
+      {"passed"}));
+  EXPECT_TRUE(mentions(
       judge(source, {a, b}, multiply(multiply(a, b, "bf16", 1), b, "bf16")),
-      "is wrong"));
+      {"is wrong"}));
 }
 
 TEST(Check, WantsTf32RoundedAndOnlyOnRequest) {
   std::string source = product("f32", "f32", "f32");
   Matrices in = {filled("f32", 1, 1, 1), filled("f32", 1, 1, 1 + 3 * 0x1p-12)};
   Matrix rounded = filled("f32", 1, 1, 1 + 0x1p-10), cut = in[0];
-  EXPECT_TRUE(says(judge(source, in, rounded, "precision=tf32"), "passed"));
-  EXPECT_TRUE(says(judge(source, in, cut, "precision=tf32"), "is wrong"));
-  EXPECT_TRUE(says(judge(source, in, rounded), "is wrong"));
+  EXPECT_TRUE(
+      mentions(judge(source, in, rounded, "precision=tf32"), {"passed"}));
+  EXPECT_TRUE(mentions(judge(source, in, cut, "precision=tf32"), {"is wrong"}));
+  EXPECT_TRUE(mentions(judge(source, in, rounded), {"is wrong"}));
   // A tie may go either way.
   in[1] = filled("f32", 1, 1, 1 + 0x1p-11);
-  EXPECT_TRUE(says(judge(source, in, rounded, "precision=tf32"), "passed"));
-  EXPECT_TRUE(says(judge(source, in, cut, "precision=tf32"), "passed"));
+  EXPECT_TRUE(
+      mentions(judge(source, in, rounded, "precision=tf32"), {"passed"}));
+  EXPECT_TRUE(mentions(judge(source, in, cut, "precision=tf32"), {"passed"}));
 }
 
 TEST(Check, WantsNaNsAndInfinities) {
@@ -259,9 +261,9 @@ TEST(Check, WantsNaNsAndInfinities) {
     Matrix a = uniform("f16", 2, 8), b = uniform("f16", 8, 2);
     a.set(1, 3, special);
     Matrix c = multiply(a, b);
-    EXPECT_TRUE(says(judge(source, {a, b}, c), "passed: all 4"));
+    EXPECT_TRUE(mentions(judge(source, {a, b}, c), {"passed: all 4"}));
     c.set(1, 0, 0);
-    EXPECT_TRUE(says(judge(source, {a, b}, c), "is wrong in 1"));
+    EXPECT_TRUE(mentions(judge(source, {a, b}, c), {"is wrong in 1"}));
   }
 }
 
@@ -269,8 +271,8 @@ TEST(Check, SamplesALargeResultWithItsEdgesAndTiles) {
   std::string source = product("f16", "f32", "f32");
   constexpr int64_t size = 1024;
   Matrices ones(2, filled("f16", size, size, 1));
-  EXPECT_TRUE(says(judge(source, ones, filled("f32", size, size, size)),
-                   "passed: a sample"));
+  EXPECT_TRUE(mentions(judge(source, ones, filled("f32", size, size, size)),
+                       {"passed: a sample"}));
 
   Matrix edges = filled("f32", size, size, size);
   for (auto [i, j] : {std::pair<int64_t, int64_t>(0, 333),
@@ -278,11 +280,11 @@ TEST(Check, SamplesALargeResultWithItsEdgesAndTiles) {
                       {335, 0},
                       {336, size - 1}})
     edges.set(i, j, 0);
-  EXPECT_TRUE(says(judge(source, ones, edges), "is wrong in 4 of"));
+  EXPECT_TRUE(mentions(judge(source, ones, edges), {"is wrong in 4 of"}));
   Matrix tile("f32", size, size, [](int64_t i, int64_t j) {
     return i / 16 == 20 && j / 16 == 41 ? 0 : size;
   });
-  EXPECT_TRUE(says(judge(source, ones, tile), "is wrong"));
+  EXPECT_TRUE(mentions(judge(source, ones, tile), {"is wrong"}));
 }
 
 TEST(Check, FollowsTheSampleThroughASecondProduct) {
@@ -293,7 +295,7 @@ TEST(Check, FollowsTheSampleThroughASecondProduct) {
   Matrices ones = {filled("f32", rows, size, 1), filled("f32", size, size, 1)};
   Matrix c = filled("f32", rows, size, size * size);
   c.set(rows - 1, 100, 0);
-  EXPECT_TRUE(says(judge(source, ones, c), "is wrong in 1 of"));
+  EXPECT_TRUE(mentions(judge(source, ones, c), {"is wrong in 1 of"}));
 }
 
 TEST(Check, LeavesOutWhatHasNoBound) {
@@ -303,17 +305,18 @@ TEST(Check, LeavesOutWhatHasNoBound) {
   // The first sum cancels, so a kernel may give it either sign.
   Matrix a("f16", 2, 2,
            [](int64_t i, int64_t k) { return i == k ? 0.5 : i - 0.5; });
-  EXPECT_TRUE(
-      says(judge(source, {a, filled("f16", 2, 1, 1)}, filled("f32", 2, 1, 2)),
-           "passed: a sample of 1 of 2"));
+  EXPECT_TRUE(mentions(
+      judge(source, {a, filled("f16", 2, 1, 1)}, filled("f32", 2, 1, 2)),
+      {"passed: a sample of 1 of 2"}));
 }
 
 TEST(Check, RefusesARangeWiderThanItsValue) {
   Matrix a = uniform("f32", 8, 256), b = uniform("f32", 256, 256);
   std::string source =
       product("f32", "f32", "f32", "%y = arith.subf %p, %p : !out");
-  EXPECT_TRUE(says(judge(source, {a, b}, filled("f32", 8, 256, 0)),
-                   "cannot check result 0: with these inputs, the ranges"));
+  EXPECT_TRUE(
+      mentions(judge(source, {a, b}, filled("f32", 8, 256, 0)),
+               {"cannot check result 0: with these inputs, the ranges"}));
 
   // Without a trace, each further product widens the ranges.
   std::string chain;
@@ -322,8 +325,8 @@ TEST(Check, RefusesARangeWiderThanItsValue) {
     chain += "%p" + from + " = linalg.matmul ins(%" + from +
              ", %b : !in, !in) outs(%zeros : !acc) -> !acc\n";
   chain += "%y = tensor.cast %ppppppp : !acc to !out";
-  EXPECT_TRUE(says(judge(product("f32", "f32", "f32", chain), {a, b}, c),
-                   "cannot check this sum"));
+  EXPECT_TRUE(mentions(judge(product("f32", "f32", "f32", chain), {a, b}, c),
+                       {"cannot check this sum"}));
 }
 
 TEST(Check, HoldsF64SumsToF64) {
@@ -335,8 +338,9 @@ TEST(Check, HoldsF64SumsToF64) {
     return sum;
   });
   std::string source = product("f64", "f64", "f64");
-  EXPECT_TRUE(says(judge(source, {a, b}, c), "passed"));
-  EXPECT_TRUE(says(judge(source, {a, b}, multiply(a, b, "f64")), "is wrong"));
+  EXPECT_TRUE(mentions(judge(source, {a, b}, c), {"passed"}));
+  EXPECT_TRUE(
+      mentions(judge(source, {a, b}, multiply(a, b, "f64")), {"is wrong"}));
 }
 
 TEST(Check, AllowsShortSumsOfFp8) {
@@ -347,40 +351,42 @@ TEST(Check, AllowsShortSumsOfFp8) {
   Matrix b("f8E4M3FN", 128, 1, [&](int64_t k, int64_t) { return a(0, k); });
   for (double sum : {32512, 32513})
     EXPECT_TRUE(
-        says(judge(source, {a, b}, filled("f32", 1, 1, sum)), "passed"));
+        mentions(judge(source, {a, b}, filled("f32", 1, 1, sum)), {"passed"}));
   EXPECT_TRUE(
-      says(judge(source, {a, b}, filled("f32", 1, 1, 32512), "mma=ffma"),
-           "is wrong"));
+      mentions(judge(source, {a, b}, filled("f32", 1, 1, 32512), "mma=ffma"),
+               {"is wrong"}));
 
   Matrices ones = {filled("f8E4M3FN", 1, 4096, 1),
                    filled("f8E4M3FN", 4096, 1, 1)};
   EXPECT_TRUE(
-      says(judge(source, ones, filled("f32", 1, 1, 4096)), "1 exactly"));
+      mentions(judge(source, ones, filled("f32", 1, 1, 4096)), {"1 exactly"}));
   a = uniform("f8E4M3FN", 5, 512), b = uniform("f8E4M3FN", 512, 7);
   EXPECT_TRUE(
-      says(judge(source, {a, b}, multiply(a, b, "f32", 1)), "is wrong"));
+      mentions(judge(source, {a, b}, multiply(a, b, "f32", 1)), {"is wrong"}));
 }
 
 TEST(Check, WantsSquareRootsCorrectlyRounded) {
   std::string source = product("f32", "f32", "f32", "%y = math.sqrt %p : !out");
   Matrices in = {filled("f32", 1, 1, 7), filled("f32", 1, 1, 7)};
-  EXPECT_TRUE(says(judge(source, in, filled("f32", 1, 1, 7)), "1 exactly"));
   EXPECT_TRUE(
-      says(judge(source, in, filled("f32", 1, 1, std::nextafter(7.f, 0.f))),
-           "is wrong"));
+      mentions(judge(source, in, filled("f32", 1, 1, 7)), {"1 exactly"}));
+  EXPECT_TRUE(
+      mentions(judge(source, in, filled("f32", 1, 1, std::nextafter(7.f, 0.f))),
+               {"is wrong"}));
 }
 
 TEST(Check, RefusesWhatItCannotJudge) {
   Matrix a = uniform("f16", 2, 8), b = uniform("f16", 8, 2), c = multiply(a, b);
   std::string source = product("f16", "f32", "f32");
+  EXPECT_TRUE(mentions(judge(source, {a, a}, c),
+                       {"the sizes of the operands disagree"}));
   EXPECT_TRUE(
-      says(judge(source, {a, a}, c), "the sizes of the operands disagree"));
-  EXPECT_TRUE(says(judge(source, {a, b}, multiply(b, a)), "should have 2, 2"));
-  EXPECT_TRUE(says(judge(source, {a}, c), "do not fit"));
-  EXPECT_TRUE(says(
+      mentions(judge(source, {a, b}, multiply(b, a)), {"should have 2, 2"}));
+  EXPECT_TRUE(mentions(judge(source, {a}, c), {"do not fit"}));
+  EXPECT_TRUE(mentions(
       judge(product("f16", "f32", "f32", "%y = tensor.empty(%m, %n) : !out"),
             {a, b}, c),
-      "none of its elements is defined"));
+      {"none of its elements is defined"}));
 }
 
 TEST(CompleteSizes, FollowsWhatIsKnown) {

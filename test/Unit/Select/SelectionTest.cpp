@@ -154,7 +154,6 @@ Config selectFor(int64_t m, int64_t n, int64_t k, const char *request = "") {
   problem.m = m;
   problem.n = n;
   problem.k = k;
-  problem.b.front().contiguousDim = kRow;
   return *selectConfig(parse(request), problem);
 }
 

@@ -30,12 +30,12 @@ TEST(BadPtx, IsAnErrorWithItsLine) {
 TEST(BadPtx, ForAnotherTarget) {
   Snippet snippet("griddepcontrol.wait;");
   snippet.map.rank = 0;
-  std::string ptx = snippet.getPtx();
   snippet.options.computeCapability = 120;
-  EXPECT_TRUE(mentions(snippet.runModule(ptx), {"does not run on an sm_120"}));
-  EXPECT_EQ(snippet.runModule(ptx.replace(ptx.find("90a"), 3, "90")), "");
-  EXPECT_TRUE(mentions(snippet.runModule(ptx.replace(ptx.find("90"), 2, "80")),
-                       {"needs the target sm_90"}));
+  EXPECT_TRUE(mentions(snippet.run(), {"does not run on an sm_120"}));
+  snippet.target = "sm_90";
+  EXPECT_EQ(snippet.run(), "");
+  snippet.target = "sm_80";
+  EXPECT_TRUE(mentions(snippet.run(), {"needs the target sm_90"}));
 }
 
 TEST(BadPtx, NeverEnding) {

@@ -27,7 +27,8 @@ static std::string expandWaits(std::string text) {
 
 std::string Snippet::getPtx() const {
   // All on one line, so that the body starts on line 5.
-  return ".version 8.6\n.target sm_90a\n.address_size 64\n" + declarations +
+  return ".version 8.6\n.target " + target + "\n.address_size 64\n" +
+         declarations +
          ".extern .shared .align 1024 .b8 dynamic[]; "
          ".visible .entry test(.param .u64 p0, .param .u64 p1, "
          ".param .align 64 .b8 p2[128]) { "
@@ -99,15 +100,6 @@ void Snippet::expectEachMarkedLineIsNeeded() {
     }
     EXPECT_EQ(run(), "") << "seed " << options.seed;
   }
-}
-
-testing::AssertionResult mentions(const std::string &message,
-                                  std::initializer_list<std::string> parts) {
-  for (const std::string &part : parts)
-    if (message.find(part) == std::string::npos)
-      return testing::AssertionFailure()
-             << "no '" << part << "' in '" << message << "'";
-  return testing::AssertionSuccess();
 }
 
 } // namespace tilegemm::simulator

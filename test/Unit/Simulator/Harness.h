@@ -3,9 +3,8 @@
 #ifndef TILEGEMM_TEST_UNIT_SIMULATOR_HARNESS_H
 #define TILEGEMM_TEST_UNIT_SIMULATOR_HARNESS_H
 
+#include "../Mentions.h"
 #include "tilegemm/Simulator/Simulator.h"
-
-#include <gtest/gtest.h>
 
 #include <cstring>
 
@@ -47,7 +46,7 @@ struct Snippet {
     std::memcpy(&data.at(index * sizeof(T)), &value, sizeof(T));
   }
 
-  std::string body;
+  std::string body, target = "sm_90a";
   /// What the module has before the kernel.
   std::string declarations;
   Options options;
@@ -61,9 +60,7 @@ struct Snippet {
   std::vector<Statistic> statistics;
 };
 
-/// For EXPECT_TRUE: whether `message` holds all of `parts`.
-testing::AssertionResult mentions(const std::string &message,
-                                  std::initializer_list<std::string> parts);
+using test::mentions;
 
 } // namespace tilegemm::simulator
 

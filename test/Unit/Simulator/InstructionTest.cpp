@@ -100,8 +100,8 @@ TEST(Instruction, MixedPrecision) {
                   "st.global.v2.f32 [data], {%r0, %r1};",
                   1);
   snippet.options.computeCapability = 120;
-  std::string ptx = snippet.getPtx();
-  ASSERT_EQ(snippet.runModule(ptx.replace(ptx.find("90a"), 3, "120")), "");
+  snippet.target = "sm_120";
+  ASSERT_EQ(snippet.run(), "");
   EXPECT_EQ((snippet.get<std::array<float, 2>>(0)), (std::array{7.f, -5.f}));
 }
 

@@ -142,10 +142,8 @@ float findSum(int computeCapability, const std::string &types,
   snippet.set(0, c);
   snippet.map.rank = 0;
   snippet.options.computeCapability = computeCapability;
-  std::string ptx = snippet.getPtx();
-  EXPECT_EQ(snippet.runModule(ptx.replace(ptx.find("90a"), 3,
-                                          std::to_string(computeCapability))),
-            "");
+  snippet.target = "sm_" + std::to_string(computeCapability);
+  EXPECT_EQ(snippet.run(), "");
   return snippet.get<float>(results);
 }
 
