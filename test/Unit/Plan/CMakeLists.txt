@@ -1,2 +1,2 @@
-tilegemm_unit_test(PlanTest AtomTest.cpp ConfigTest.cpp LegalityTest.cpp
+tilegemm_unit_test(PlanTest AtomTest.cpp ConfigTest.cpp GpuTest.cpp LegalityTest.cpp
   LINK TileGemmPlan)

@@ -8,6 +8,7 @@ tilegemm_unit_test(SimulatorTest
   MemoryTest.cpp
   Probes.cpp
   RecordingTest.cpp
+  StatisticsTest.cpp
   SynchronisationTest.cpp
   TensorCoreTest.cpp
   LINK TileGemmSimulator)
