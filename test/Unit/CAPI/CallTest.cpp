@@ -298,6 +298,10 @@ TEST(Call, RunsReplacedPtx) {
 
 TEST(Call, DevicesAndProgramsEndInAnyOrder) {
   Program program = compile(kTwoLayers);
-  for (int i = 0; i < 3; ++i)
+  Memory memory;
+  for (int i = 0; i < 3; ++i) {
     EXPECT_EQ(Memory().map(program, {2, 2}, count(4)), kTwoLayersResult);
+    EXPECT_EQ(memory.map(compile(kTwoLayers), {2, 2}, count(4)),
+              kTwoLayersResult);
+  }
 }

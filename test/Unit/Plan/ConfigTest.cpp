@@ -2,6 +2,8 @@
 
 #include "Problems.h"
 
+#include <sstream>
+
 using namespace tilegemm;
 using namespace tilegemm::test;
 
@@ -15,10 +17,20 @@ std::string getError(std::string_view text) {
 /// Every key, and none with its fallback.
 const std::string kEverything =
     "arch=sm_86 tile=64x208x32 warps=4x2 stages=3 copy=cp_async mma=mma_sync "
-    "precision=tf32 fast_math=off epilogue=shuffle align=16x8x4 cluster=2x1 "
-    "split=5 swap=on pad=a shared=padded specialize=off pingpong=on repack=off "
+    "precision=tf32 fast_math=off epilogue=shuffle staging=3x64 align=16x8x4 "
+    "cluster=2x1 split=5 reduce=cluster stream_k=6 swap=on pad=a side_tiles=on "
+    "shared=padded specialize=off pingpong=on stagger=on trim=off repack=off "
     "prefetch=on interleave=off double_buffer=b blocks_per_sm=2 persistent=on "
-    "band=7 dependent_launch=off l2_prefetch=on";
+    "band=7 dependent_launch=off l2_prefetch=on evict_first=ab "
+    "evict_results=on sms=78";
+
+TEST(Config, EverythingHasEachKey) {
+  std::string keys;
+  std::istringstream words(kEverything);
+  for (std::string word; words >> word;)
+    keys += (keys.empty() ? "" : ", ") + word.substr(0, word.find('='));
+  EXPECT_EQ(getError("x=1"), "unknown config key 'x'; the keys are " + keys);
+}
 
 TEST(Config, PrintsWhatItParsed) {
   EXPECT_EQ(parse(kEverything).str(), kEverything);
@@ -31,7 +43,8 @@ TEST(Config, PutsEachValueInItsSetting) {
   Config config = parse(kEverything);
   EXPECT_EQ(*config.tile, (Config::Triple{64, 208, 32}));
   EXPECT_EQ(config.getNumWarps(), 8);
-  EXPECT_EQ(config.getClusterSize(), 2);
+  EXPECT_EQ(config.getNumSharers(), 2);
+  EXPECT_EQ(config.getClusterSize(), 2 * 5);
   EXPECT_EQ(config.getGpu().computeCapability, 86);
   EXPECT_EQ(*config.copy, CopyMode::CpAsync);
   EXPECT_EQ(*config.mma, MmaKind::MmaSync);
