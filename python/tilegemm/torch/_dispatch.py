@@ -2,13 +2,15 @@
 
 from collections.abc import Callable
 from functools import reduce
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import torch
 from torch import Tensor
 from torch._C import DispatchKey, DispatchKeySet
 from torch._C._dynamo import eval_frame
+from torch._library.autograd import Info, make_autograd_impl
 from torch.autograd import forward_ad
+from torch.utils._pytree import tree_any
 
 LIBRARY = torch.library.Library("tilegemm", "DEF")
 
@@ -60,3 +62,23 @@ def has_tangent(value: Any) -> bool:
 def call_below_autograd(op: Any, keyset: Any, *values: Any) -> Any:
     with torch._C._AutoDispatchBelowAutograd():
         return op.redispatch(keyset & torch._C._after_autograd_keyset, *values)
+
+
+def refuse_backward(*_arguments: Any) -> NoReturn:
+    """For an op that is called only where no gradient is needed, but whose graph may be reused."""
+    raise RuntimeError("this graph was traced without gradients; trace it again with them")
+
+
+def register_backward(
+    op: Any, backward: Callable[..., Any], save: Callable[..., None] | None = None
+) -> None:
+    """As `torch.library.register_autograd`, which in forward mode would give tangents of zero."""
+    record = make_autograd_impl(op, Info(backward, save))
+
+    @hide_from_compiler
+    def kernel(keyset: Any, *values: Any) -> Any:
+        if forward_ad._current_level >= 0 and tree_any(has_tangent, values):
+            raise ValueError(f"an operand has a tangent, but {op.name()} has no forward mode")
+        return record(keyset, *values)
+
+    LIBRARY.impl(op, kernel, "Autograd", with_keyset=True)

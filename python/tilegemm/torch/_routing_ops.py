@@ -12,7 +12,7 @@ from .._routing import write_combiner, write_router
 from .._special import Options, multiply_special
 from .._views import VECTOR_BYTES
 from ._backend import describe_tensor
-from ._dispatch import LIBRARY, define_op
+from ._dispatch import define_op, refuse_backward, register_backward
 from ._ops import count_flops_by
 
 
@@ -112,6 +112,5 @@ expert_linear = define_op(
     _infer_linear,
 )
 count_flops_by(torch.ops.tilegemm.expert_linear, _count_linear)
-torch.library.register_autograd(
-    combine, _differentiate_combine, setup_context=_save_combine, lib=LIBRARY
-)
+register_backward(combine, _differentiate_combine, _save_combine)
+register_backward(expert_linear, refuse_backward)

@@ -28,7 +28,7 @@ from .._simulator import Simulator, get_entered_simulator
 from .._special import HALVES, Options, get_grouped_shape, multiply_special
 from ._arguments import NUMBER_TYPES, get_sum_dtype
 from ._backend import DTYPES, check_device, check_tensor, from_numpy, name_dtype
-from ._dispatch import LIBRARY, define_op, needs_gradient
+from ._dispatch import define_op, needs_gradient, refuse_backward, register_backward
 from ._ops import count_flops_by
 from ._weights import dequantize
 
@@ -87,7 +87,8 @@ def _save_packed(ctx: Any, inputs: Any, output: Any) -> None:
 
 def _differentiate_packed(ctx: Any, gradient: Any) -> tuple[Any, ...]:
     """The sum now runs across the packing, so this one layer's weight is expanded."""
-    _refuse_activation(ctx)
+    if ctx.activation:
+        refuse_backward()
     *tensors, bias, ends = ctx.saved_tensors
     of_a = of_bias = None
     if ctx.needs_input_grad[0]:
@@ -99,11 +100,6 @@ def _differentiate_packed(ctx: Any, gradient: Any) -> tuple[Any, ...]:
     if ctx.needs_input_grad[1 + len(tensors)]:
         of_bias = _sum_bias(gradient, bias, ends).to(bias.dtype)
     return (of_a, *[None] * len(tensors), of_bias, *[None] * 5)
-
-
-def _refuse_activation(ctx: Any) -> None:
-    if ctx.activation:
-        raise RuntimeError("this graph was traced without gradients; trace it again with them")
 
 
 def _run_blocks(a: Any, b: Any, scale_a: Any, scale_b: Any, bias: Any, *values: Any) -> Any:
@@ -132,7 +128,8 @@ def _save_grouped(ctx: Any, inputs: Any, output: Any) -> None:
 
 def _differentiate_grouped(ctx: Any, gradient: Any) -> tuple[Any, ...]:
     """Each gradient is a grouped product too, with the same ends."""
-    _refuse_activation(ctx)
+    if ctx.activation:
+        refuse_backward()
     a, b, bias, ends = ctx.saved_tensors
     dtype = a.dtype if a.element_size() > 1 else torch.bfloat16
     needs_a, needs_b, needs_bias = ctx.needs_input_grad[:3]
@@ -153,7 +150,7 @@ _packed = _define(
     _infer_packed,
     _count_flops,
 )
-_define(
+_blocks = _define(
     "block_matmul",
     "Tensor a, Tensor b, Tensor scale_a, Tensor scale_b, Tensor? bias, int[] blocks",
     _run_blocks,
@@ -167,12 +164,9 @@ _grouped = _define(
     _infer_grouped,
     _count_flops,
 )
-torch.library.register_autograd(
-    _packed, _differentiate_packed, setup_context=_save_packed, lib=LIBRARY
-)
-torch.library.register_autograd(
-    _grouped, _differentiate_grouped, setup_context=_save_grouped, lib=LIBRARY
-)
+register_backward(_packed, _differentiate_packed, _save_packed)
+register_backward(_blocks, refuse_backward)
+register_backward(_grouped, _differentiate_grouped, _save_grouped)
 
 
 def get_cast_dtype(factor: Any) -> Any:

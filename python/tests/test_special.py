@@ -1,0 +1,33 @@
+"""The interface of packed, block-scaled and grouped products. test/Integration checks kernels."""
+
+import numpy as np
+import pytest
+
+import tilegemm
+
+A, B = np.ones((4, 32), np.float16), np.ones((2, 32, 16), np.float16)
+ENDS = np.array([1, 4], np.int32)
+
+
+@pytest.mark.parametrize("name", ["packed", "blocks", "grouped", "moe", "moe's weights"])
+def test_tangent_is_never_dropped(name):
+    torch = pytest.importorskip("torch")
+    forward_ad = torch.autograd.forward_ad
+    a, b, ends = map(torch.from_numpy, (A, B, ENDS))
+    blocks = dict.fromkeys(("block_a", "block_b"), (32, 32))
+    blocks |= dict.fromkeys(("scale_a", "scale_b"), torch.ones(1, 1))
+    weight, layer = tilegemm.quantize(a, "int8"), (b.mT, b[..., :8], torch.zeros(4, 1).int())
+    call = {
+        "packed": lambda x: tilegemm.linear(x, weight),
+        "blocks": lambda x: tilegemm.matmul(x, b[0], **blocks),
+        "grouped": lambda x: tilegemm.grouped_matmul(x, b, ends),
+        "moe": lambda x: tilegemm.moe(x, *layer, a[:, :1]),
+        "moe's weights": lambda x: tilegemm.moe(a, *layer, x[:, :1]),
+    }[name]
+    with tilegemm.Simulator():
+        with pytest.raises(ValueError, match="has no forward mode"):
+            torch.func.jvp(call, (a,), (a,))
+        with forward_ad.dual_level():
+            call(a)
+            with pytest.raises(ValueError, match="has no forward mode"):
+                call(forward_ad.make_dual(a, a))
