@@ -31,3 +31,19 @@ def test_tangent_is_never_dropped(name):
             call(a)
             with pytest.raises(ValueError, match="has no forward mode"):
                 call(forward_ad.make_dual(a, a))
+
+
+def test_integers_give_float32_whether_or_not_the_bias_is_trained():
+    torch = pytest.importorskip("torch")
+    operands = map(torch.from_numpy, (A.astype(np.int8), B.astype(np.int8), ENDS))
+    bias = torch.full((16,), 1001.0, requires_grad=True)
+    with tilegemm.Simulator():
+        result = tilegemm.grouped_matmul(*operands, bias=bias, activation="relu")
+    assert result.dtype == torch.float32 and (result == 1033).all()
+
+
+def test_number_as_a_bias_keeps_float64_in_jax():
+    jax = pytest.importorskip("jax")
+    with jax.enable_x64(), jax.default_device(jax.devices("cpu")[0]), tilegemm.Simulator():
+        operands = map(jax.numpy.asarray, (A.astype(float), B.astype(float), ENDS))
+        assert (np.asarray(tilegemm.grouped_matmul(*operands, bias=0.1)) == 32.1).all()

@@ -191,7 +191,7 @@ def multiply_special(operands: Mapping[str, Any], options: Options) -> Any:
     result = SpecialRequest(described, options, described["a"].backend).result
     fields = {"activation": options.activation, "config": options.config, "blocks": options.blocks}
     if isinstance(given.get("bias"), Real):
-        given["bias"] = jnp.full(result.shape[-1:], given["bias"], "float32")
+        given["bias"] = jnp.broadcast_to(_as_array(given["bias"], given["a"]), result.shape[-1:])
     return _call(_make_task("special", list(given), **fields), [result], *given.values())[0]
 
 

@@ -200,7 +200,7 @@ def _check_call(operands: dict[str, Any], options: Options) -> Any:
 
 
 def _call(op: Any, values: tuple[Any, ...], options: Options, out: Any, dtype: Any) -> Any:
-    """`dtype` is that of the result, unless the caller chooses."""
+    """`dtype` is that of a result that needs a gradient, unless the caller chooses."""
     activation, out_dtype, config = options[:3]
     is_trained = any(needs_gradient(value) for value in values)
     if out is not None:
@@ -291,7 +291,8 @@ def call_grouped(operands: dict[str, Any], options: Options, out: Any) -> Any:
     if not isinstance(b, Packed):
         bias = _check_call(operands, options)
         a, b = autocast(a), autocast(b)
-        dtype = a.dtype if a.element_size() > 1 else torch.bfloat16
+        of_bytes = torch.bfloat16 if a.is_floating_point() else torch.float32
+        dtype = a.dtype if a.element_size() > 1 else of_bytes
         op = torch.ops.tilegemm.grouped_matmul.default
         return _call(op, (a, b, bias, ends), options, out, dtype)
 
