@@ -8,7 +8,7 @@ import pytest
 from numpy.lib.stride_tricks import as_strided
 
 import tilegemm
-from tilegemm import _backend, _matmul, _program
+from tilegemm import _matmul, _plans, _program
 
 A = np.arange(16 * 8).reshape(16, 8).astype(np.float16) % 5
 B = np.arange(8 * 24).reshape(8, 24).astype(np.float16) % 7
@@ -126,7 +126,7 @@ def test_warm_call_plans_nothing_and_takes_new_numbers(monkeypatch):
 
 
 def test_sizes_share_a_program_and_plans_are_bounded(monkeypatch):
-    monkeypatch.setattr(_backend, "MAX_PLANS", 4)
+    monkeypatch.setattr(_plans, "MAX_PLANS", 4)
     tilegemm.matmul(A, B, config=SMALL)
     programs = len(_program._programs)
     for m in range(1, 12):

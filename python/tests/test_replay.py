@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 import tilegemm
-from tilegemm import _library, _matmul, _mirror, _request
+from tilegemm import _library, _matmul, _mirror, _plans, _request
 
 torch = pytest.importorskip("torch")
 
@@ -60,7 +60,7 @@ def gpu(monkeypatch):
         return gpu.plans[-1]
 
     monkeypatch.setattr(_request.Request, "make_call", plan)
-    monkeypatch.setattr(_matmul, "_plans", {})
+    monkeypatch.setattr(_matmul, "_plans", _plans.Plans())
     for module in ("_ops", "_routes"):
         name = f"tilegemm.torch.{module}.get_gpu_backend"
         monkeypatch.setattr(name, lambda _: _backend.SimulatedBackend(device))

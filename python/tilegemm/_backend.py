@@ -4,17 +4,12 @@ import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
 from ._device import Device
 from ._program import Call
 from ._simulator import get_entered_simulator
 from ._views import Bounds, View
-
-# The cache of plans is emptied at this size. Programs stay, so a plan is quick to make again.
-MAX_PLANS = 4096
-
-Plan = TypeVar("Plan")
 
 
 class Backend(ABC):
@@ -73,12 +68,6 @@ class Backend(ABC):
         packed = self.empty(View.packed(view.dtype, view.shape))
         self.copy(packed, array)
         return packed
-
-
-def remember(plans: dict[Any, Plan], key: object, plan: Plan) -> None:
-    if len(plans) >= MAX_PLANS:
-        plans.clear()
-    plans[key] = plan
 
 
 def require_simulator(name: str, place: object) -> Device:

@@ -14,7 +14,7 @@ from weakref import WeakSet, WeakValueDictionary
 import tilegemm
 
 from . import _tuning_file
-from ._backend import Backend, find_backend, get_jax_side, remember
+from ._backend import Backend, find_backend, get_jax_side
 from ._device import DEFAULT_ARCH, Device, find_current_gpu
 from ._library import Error
 from ._plans import Plans
@@ -368,10 +368,10 @@ class Kernel:
                 words.append(values[index])
         description, addresses = backend.describe(values)
         key = (backend, *words, *description)
-        plan = self._plans.get(key)
+        plan = self._plans.find(key)
         if plan is None:
             plan = _Plan.make(backend, self._get_program(backend.device), values)
-            remember(self._plans, key, plan)
+            self._plans.remember(key, plan)
         try:
             return plan.run(values, list(addresses))
         except Error as error:

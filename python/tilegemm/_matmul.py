@@ -3,7 +3,7 @@
 from typing import Any
 
 from . import _tuning_file
-from ._backend import Backend, find_backend, remember
+from ._backend import Backend, find_backend
 from ._plans import Plans
 from ._program import encode_float, find_setting
 from ._request import NUM_INPUTS, NUM_OPERANDS, Arguments, Request, name_operands
@@ -51,15 +51,12 @@ def find_plan(arguments: Arguments) -> tuple[Backend, Plan | None, list[Any]]:
     backend = find_backend(name_operands(arguments)[0], arguments.a, arch, arguments)
     description, values = backend.describe(arguments[:NUM_OPERANDS])
     key = (backend, _tuning_file.in_use, arguments[NUM_OPERANDS:], *description)
-    try:
-        plan = _plans.get(key)
-    except TypeError:  # Something is unhashable, and Request says what.
-        plan = None
+    plan = _plans.find(key)
     if plan is None:
         request = Request(*arguments)
         if all(map(backend.is_addressable, arguments[:NUM_OPERANDS])):
             plan = Plan(request)
-            remember(_plans, key, plan)
+            _plans.remember(key, plan)
     return backend, plan, values
 
 

@@ -5,6 +5,9 @@ from weakref import WeakValueDictionary
 
 from ._device import Device
 
+# A cache is emptied at this size. Programs stay, so a plan is quick to make again.
+MAX_PLANS = 4096
+
 Plan = TypeVar("Plan")
 
 
@@ -13,6 +16,17 @@ class Plans(dict[tuple[Any, ...], Plan]):
 
     def __init__(self) -> None:
         _caches[id(self)] = self
+
+    def find(self, key: tuple[Any, ...]) -> Plan | None:
+        try:
+            return self.get(key)
+        except TypeError:  # An option is unhashable, and the checks of a new plan say which.
+            return None
+
+    def remember(self, key: tuple[Any, ...], plan: Plan) -> None:
+        if len(self) >= MAX_PLANS:
+            self.clear()
+        self[key] = plan
 
 
 _caches: WeakValueDictionary[int, Plans[Any]] = WeakValueDictionary()

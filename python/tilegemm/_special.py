@@ -8,7 +8,7 @@ from numbers import Real
 from typing import Any, NamedTuple
 
 from . import _tuning_file
-from ._backend import Backend, find_backend, remember
+from ._backend import Backend, find_backend
 from ._dequantization import PROLOGUE_INPUTS
 from ._formats import FORMATS, Packing
 from ._plans import Plans
@@ -256,13 +256,13 @@ def multiply_special(operands: Mapping[str, Any], options: Options) -> Any:
     description, words = backend.describe(arrays)
     key = (backend, _tuning_file.in_use, options, *given, *description)
     out = given.get("out")
-    if not (plan := _plans.get(key)):
+    if not (plan := _plans.find(key)):
         request = SpecialRequest(given, options, backend)
         if not all(map(backend.is_addressable, arrays)):
             return _multiply_copies(backend, given, options)
         inputs = {name: x for name, x in given.items() if name != "out" and not isinstance(x, Real)}
         plan = _Plan(request, {name: backend.view(name, x) for name, x in inputs.items()})
-        remember(_plans, key, plan)
+        _plans.remember(key, plan)
 
     values = dict(zip(given, words, strict=True))
     if out is None:

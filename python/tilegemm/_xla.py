@@ -12,12 +12,13 @@ from functools import cache, lru_cache, partial
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
-from ._backend import MAX_PLANS, Backend
+from ._backend import Backend
 from ._device import Device, open_gpu
 from ._kernel import Kernel, find_kernel
 from ._matmul import multiply
 from ._mirror import run_mirrored
 from ._numpy import name_dtype
+from ._plans import MAX_PLANS
 from ._program import Call
 from ._request import NUM_INPUTS, Arguments
 from ._simulator import get_default_simulator

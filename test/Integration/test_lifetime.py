@@ -12,7 +12,7 @@ import pytest
 from processes import run_python
 
 import tilegemm
-from tilegemm import _backend, _matmul
+from tilegemm import _matmul, _plans
 from tilegemm._device import Allocation, open_gpu
 from tilegemm._library import check, library
 
@@ -39,7 +39,7 @@ def check_for_leaks(torch, call, warm_up):
         for _ in range(calls):
             call()
         torch.cuda.synchronize()
-        assert len(_matmul._plans) <= _backend.MAX_PLANS
+        assert len(_matmul._plans) <= _plans.MAX_PLANS
         _matmul._plans.clear()
         tilegemm.torch._replay.forget()
         return *measure_host(), torch.cuda.memory_allocated()

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from .. import _tuning_file
-from .._backend import Backend, remember
+from .._backend import Backend
 from .._plans import Plans
 from .._product import Form, Product, settle_strides
 from .._request import Planner
@@ -67,12 +67,12 @@ def _run(
         )
     description, addresses = backend.describe(arrays)
     key = (backend, _tuning_file.in_use, steps, dtypes, is_tf32, len(b), *description)
-    if not (plan := _plans.get(key)):
+    if not (plan := _plans.find(key)):
         if not all(map(backend.is_addressable, arrays)):
             a, *copies = (array.clone() for array in arrays)
             return _run(a, copies[: len(b)], copies[len(b) :], spans, steps, dtypes, is_tf32)
         plan = _Plan(backend, steps, dtypes, is_tf32, len(b), arrays)
-        remember(_plans, key, plan)
+        _plans.remember(key, plan)
     results = list(map(backend.empty, plan.results))
     if plan.call:
         backend.run(plan.call, [*addresses, *map(backend.address, results)])
