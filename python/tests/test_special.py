@@ -47,3 +47,29 @@ def test_number_as_a_bias_keeps_float64_in_jax():
     with jax.enable_x64(), jax.default_device(jax.devices("cpu")[0]), tilegemm.Simulator():
         operands = map(jax.numpy.asarray, (A.astype(float), B.astype(float), ENDS))
         assert (np.asarray(tilegemm.grouped_matmul(*operands, bias=0.1)) == 32.1).all()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "error", "message"),
+    [
+        ({"b": None}, TypeError, "b must be an array, not None"),
+        ({"b": B[0], "ends": None}, TypeError, "ends must be an array, not None"),
+        ({"activation": ["relu"]}, ValueError, "activation must be"),
+        ({"config": {"stages": 2}}, TypeError, "config must be a str, not dict"),
+    ],
+)
+def test_error_names_the_argument_and_the_cause(arguments, error, message):
+    with pytest.raises(error, match=message):
+        tilegemm.grouped_matmul(**{"a": A, "b": B, "ends": ENDS, **arguments})
+
+
+def test_number_is_no_factor_in_jax():
+    jax = pytest.importorskip("jax")
+    with tilegemm.Simulator(), pytest.raises(TypeError, match="b must be a JAX array"):
+        tilegemm.grouped_matmul(jax.numpy.asarray(A), 2.0, jax.numpy.asarray(ENDS))
+
+
+def test_tuner_refuses_numpy_with_a_packed_weight():
+    pytest.importorskip("torch")
+    with pytest.raises(TypeError, match="a must be a PyTorch CUDA tensor"):
+        tilegemm.tune(A, tilegemm.quantize(A, "int8"))

@@ -32,6 +32,9 @@ def _call(*fields: Any) -> Any:
 
 
 def _call_special(operands: dict[str, Any], options: Options) -> Any:
+    for name, operand in operands.items():
+        if operand is None and name not in ("bias", "out"):
+            raise TypeError(f"{name} must be an array, not None")
     jax = get_jax_side(operands["a"])
     return (jax.multiply_special if jax else multiply_special)(operands, options)
 

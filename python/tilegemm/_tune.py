@@ -51,7 +51,9 @@ def _request_special(
     options, operands = Options(activation, out_dtype, config), {"a": a, "b": b, **others}
     if isinstance(b, Packed):
         weight: Any = b
-        rows, tensors = tilegemm.torch._special_ops.prepare_packed(a.flatten(0, -2), weight.tensors)
+        rows, tensors = tilegemm.torch._special_ops.prepare_packed(
+            a.reshape(-1, a.shape[-1]), weight.tensors
+        )
         operands |= {"a": rows, **dict(zip(("b", *TENSOR_NAMES[1:]), tensors, strict=True))}
         options = options._replace(packing=weight.packing)
     elif block_a or block_b:
@@ -87,10 +89,10 @@ def tune(
         raise ValueError(f"candidates must be an int from 1 to 4096, not {candidates!r}")
     if get_jax_side(a):
         raise TypeError("a must be a PyTorch CUDA tensor, not a JAX array")
-    is_special = isinstance(b, Packed) or bool(options.keys() & {"ends", "block_a", "block_b"})
-    request = _request_special(a, b, **options) if is_special else Request(a, b, **options)
     if not getattr(a, "is_cuda", False):
         raise TypeError("a must be a PyTorch CUDA tensor, since the simulator does not keep time")
+    is_special = isinstance(b, Packed) or bool(options.keys() & {"ends", "block_a", "block_b"})
+    request = _request_special(a, b, **options) if is_special else Request(a, b, **options)
     if request.result.is_empty:
         raise ValueError("the result is empty, so there is nothing to time")
     path = _choose_file(file)

@@ -75,8 +75,11 @@ class XlaBackend(Backend):
         return True
 
     def view(self, name: str, array: Any, *, written: bool = False) -> View:
-        view: View = array.view
-        return view
+        if not isinstance(array, Buffer):
+            raise TypeError(
+                f"{name} must be a JAX array like the first array, not {type(array).__name__}"
+            )
+        return array.view
 
     def name_dtype(self, dtype: Any) -> str | None:
         return name_dtype(dtype)

@@ -139,7 +139,7 @@ def moe(
         weights: T x top.
         activation: the gate's: "silu", "relu", "gelu" or "gelu_tanh".
     """
-    if activation not in ACTIVATIONS:
+    if not isinstance(activation, str) or activation not in ACTIVATIONS:
         raise ValueError(f"activation must be one of {', '.join(ACTIVATIONS)}, not {activation!r}")
     if not isinstance(x, torch.Tensor):
         raise TypeError(f"x must be a PyTorch tensor, not {type(x).__name__}")
