@@ -8,6 +8,7 @@ import torch
 from torch.nn import functional
 
 import tilegemm
+from tilegemm._views import divide_up
 from tilegemm.torch._timing import Stopwatch, race
 
 from .models import parse_options, print_heading, print_row
@@ -53,7 +54,7 @@ def report(name: str, rounds: int) -> None:
 
     print_heading(f"{name}, tokens", "PyTorch, us", "tilegemm, us", "Speed")
     for tokens in TOKENS:
-        theirs, ours = _race([draw(tokens) for _ in range(-(-_MOST_SETS // tokens))], rounds)
+        theirs, ours = _race([draw(tokens) for _ in range(divide_up(_MOST_SETS, tokens))], rounds)
         speeds.append(theirs / ours)
         print_row(tokens, f"{theirs:.1f}", f"{ours:.1f}", f"{speeds[-1]:.2f}")
     print_row("mean", "", "", f"{statistics.geometric_mean(speeds):.2f}")

@@ -10,8 +10,9 @@ from torch.nn import functional
 
 import tilegemm
 from tilegemm._formats import FORMATS, Packing
+from tilegemm._quantizer import BLOCK
 from tilegemm._special import Options, SpecialRequest
-from tilegemm._views import View
+from tilegemm._views import View, divide_up, round_up
 from tilegemm.torch._backend import get_gpu_backend, name_dtype
 from tilegemm.torch._timing import count_sets
 from tilegemm.torch._weights import describe_tensors
@@ -19,7 +20,6 @@ from tilegemm.torch._weights import describe_tensors
 from .cases import WEIGHTS, Case
 from .workload import Call, Operands, Workload
 
-_BLOCK = 128
 _HUMMING_WEIGHTS: dict[str, dict[str, Any]] = {
     "int4": {"dtype": "int4", "group_size": 128},
     "int8w": {"dtype": "int8"},
@@ -29,10 +29,10 @@ _HUMMING_WEIGHTS: dict[str, dict[str, Any]] = {
 
 def _get_scale_views(case: Case) -> dict[str, View]:
     """As cuBLASLt needs them."""
-    depth, columns = -(-case.k // _BLOCK), -(-case.n // _BLOCK)
+    depth, columns = divide_up(case.k, BLOCK), divide_up(case.n, BLOCK)
     return {
         "scale_a": View("float32", (case.m, depth), (1, case.m)),
-        "scale_b": View("float32", (depth, columns), (1, -(-depth // 4) * 4)),
+        "scale_b": View("float32", (depth, columns), (1, round_up(depth, 4))),
     }
 
 
@@ -50,7 +50,7 @@ def make_request(case: Case, config: str | None) -> SpecialRequest:
         views["b"] = View.packed(dtype, (case.k, case.n))
     elif case.type == "fp8_block":
         views |= _get_scale_views(case)
-        options = options._replace(blocks=(1, _BLOCK, _BLOCK))
+        options = options._replace(blocks=(1, BLOCK, BLOCK))
     elif case.type in WEIGHTS:
         format = WEIGHTS[case.type][0]
         packing = Packing(format, case.n, case.k, FORMATS[format].group)
@@ -102,13 +102,9 @@ def _draw(case: Case) -> Operands:
 def _compute_reference(case: Case, x: Operands) -> Any:
     a, b = x.a.float(), x.b.float()
     if case.type == "fp8_block":
-        a = a * x.scale_a.repeat_interleave(_BLOCK, 1)[:, : case.k]
-        b = (
-            b
-            * x.scale_b.repeat_interleave(_BLOCK, 0).repeat_interleave(_BLOCK, 1)[
-                : case.k, : case.n
-            ]
-        )
+        a = a * x.scale_a.repeat_interleave(BLOCK, 1)[:, : case.k]
+        scales = x.scale_b.repeat_interleave(BLOCK, 0).repeat_interleave(BLOCK, 1)
+        b = b * scales[: case.k, : case.n]
     if "ends" not in x.extra:
         return (a.double() @ b.double()).float()
     ends = x.extra["ends"].tolist()
@@ -137,13 +133,13 @@ def call_ours(case: Case, config: str | None, x: Operands) -> Any:
     if case.type in WEIGHTS:
         return tilegemm.linear(x.a, weight, config=config)
     scales = {"scale_a": x.scale_a, "scale_b": x.scale_b}
-    blocks: dict[str, Any] = {"block_a": (1, _BLOCK), "block_b": (_BLOCK, _BLOCK)}
+    blocks: dict[str, Any] = {"block_a": (1, BLOCK), "block_b": (BLOCK, BLOCK)}
     return tilegemm.matmul(x.a, x.b, **scales, **blocks, config=config)
 
 
 def _scale_blocks(x: Operands) -> Any:
     kinds, (depth, columns) = functional.ScalingType, x.scale_b.shape
-    padded = x.scale_b.as_strided((-(-depth // 4) * 4, columns), x.scale_b.stride())
+    padded = x.scale_b.as_strided((round_up(depth, 4), columns), x.scale_b.stride())
     return functional.scaled_mm(
         *(x.a, x.b, x.scale_a, kinds.BlockWise1x128, padded, kinds.BlockWise128x128),
         output_dtype=torch.bfloat16,

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from ._views import divide_up
+
 
 class Format(NamedTuple):
     # The MLIR type of the codes, if words hold them and a prologue takes them out.
@@ -39,6 +41,10 @@ class Packing(NamedTuple):
     def decode(text: str) -> "Packing":
         name, *numbers = text.split()
         return Packing(name, *map(int, numbers))
+
+
+def count_groups(depth: int, group: int) -> int:
+    return divide_up(depth, group) if group else 1
 
 
 class Packed:

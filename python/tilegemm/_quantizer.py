@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from ._product import find_unit_dim
-from ._views import VECTOR_BYTES, View
+from ._product import COLUMN, find_unit_dim
+from ._views import VECTOR_BYTES, View, divide_up, round_up
 
 BLOCK = 128
 _ROWS = 32
@@ -12,7 +12,7 @@ _ROWS = 32
 def view_quantized(x: View, depth: int) -> tuple[View, View]:
     """The codes, `depth` to a row, and their scales. M is contiguous there, as TMA needs."""
     rows = x.shape[0]
-    scales = View("float32", (rows, -(-depth // BLOCK)), (1, -(-max(rows, 1) // 4) * 4))
+    scales = View("float32", (rows, divide_up(depth, BLOCK)), (1, round_up(max(rows, 1), 4)))
     return View("float8_e4m3fn", (rows, depth), (max(depth, VECTOR_BYTES), 1)), scales
 
 
@@ -20,7 +20,7 @@ def write_quantizer(x: View, x_type: str, types: Mapping[str, str]) -> str:
     """`types` has those of the gemm's operands."""
     half = x.element.mlir
     bits = x.phase | x.element.size * (x.strides[0] | x.shape[1])
-    is_aligned = find_unit_dim(x) == -1 and bits % VECTOR_BYTES == 0
+    is_aligned = find_unit_dim(x) == COLUMN and bits % VECTOR_BYTES == 0
     return f"""\
 #tile = #tilegemm.layout<reg = [8:col*1, 4:row*8], lane = [16:col*8, 2:row*1], warp = [4:row*2]>
 #column = #tilegemm.layout<reg = [4:row*8], lane = [16:*, 2:row*1], warp = [4:row*2]>

@@ -24,7 +24,7 @@ from ._request import (
     list_result_dtypes,
     view_result,
 )
-from ._views import VECTOR_BYTES, Shape, View, spans_meet
+from ._views import VECTOR_BYTES, Shape, View, divide_up, spans_meet
 
 HALVES = ("float16", "bfloat16")
 
@@ -177,9 +177,7 @@ class SpecialRequest(Planner):
     def _add_blocks(self, blocks: tuple[int, int, int], of_a: View, of_b: View) -> None:
         check_dtype("with scales for blocks, a", self._a.dtype, (*FP8, *HALVES))
         (m, k), (*groups, _, n) = self._a.shape, self._b.shape
-        rows, columns, depth = (
-            -(-size // block) for size, block in zip((m, n, k), blocks, strict=True)
-        )
+        rows, columns, depth = map(divide_up, (m, n, k), blocks)
         for name, view, shape in (
             ("scale_a", of_a, (rows, depth)),
             ("scale_b", of_b, (*groups, depth, columns)),
@@ -200,11 +198,11 @@ class SpecialRequest(Planner):
             self._add_blocks((1, BLOCK, BLOCK), scales, self._views["scales"].transpose())
             return
         if packing.format == "2:4":
-            self._b = self._b.resize(-2, -(-packing.depth // 4) * 2)
+            self._b = self._b.resize(-2, divide_up(packing.depth, 4) * 2)
             self._sides["metadata"] = self._views["metadata"].resize(-1, packing.rows)
             self._form = self._form._replace(is_sparse=True)
             return
-        num_groups = -(-packing.depth // (packing.group or 1))
+        num_groups = divide_up(packing.depth, packing.group or 1)
         for name in PROLOGUE_INPUTS:
             if side := self._views.get(name):
                 is_whole = not packing.group or name in ("multiplier", "divisor")

@@ -38,6 +38,14 @@ ELEMENTS = {
 }
 
 
+def divide_up(size: int, divisor: int) -> int:
+    return -(-size // divisor)
+
+
+def round_up(size: int, multiple: int) -> int:
+    return divide_up(size, multiple) * multiple
+
+
 def find_dtypes(mlir: str) -> list[str]:
     """Those that hold an MLIR type. A signless integer takes both signs, the signed first."""
     spellings = (mlir, "u" + mlir, mlir.removeprefix("s"), "i64" if mlir == "index" else "")

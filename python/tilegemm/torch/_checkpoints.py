@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from .._formats import FORMATS
+from .._formats import FORMATS, count_groups
 from .._quantizer import BLOCK
-from .._views import VECTOR_BYTES
+from .._views import VECTOR_BYTES, divide_up
 from ._backend import from_numpy
 from ._codes import FP8, lay_out_side, pack_codes, pack_sparse, pad_to, split_fields
 from ._weights import DTYPES, PackedWeight, check_group
@@ -60,10 +60,6 @@ class _Layer:
         return tensor.detach()
 
 
-def _count_groups(depth: int, group: int) -> int:
-    return -(-depth // group) if group else 1
-
-
 def _read_bits(config: Config, *keys: str) -> int:
     bits = next((config[key] for key in keys if key in config), None)
     if bits not in (4, 8):
@@ -111,8 +107,8 @@ def _read_gptq(layer: _Layer, config: Config) -> PackedWeight:
     codes = split_fields(layer.get("qweight", _INTEGERS[:1], (None, None)).mT, bits)
     rows, depth = codes.shape
     group = check_group(f"int{bits}", config.get("group_size", -1), depth)
-    count = _count_groups(depth, group)
-    words = layer.get("qzeros", _INTEGERS[:1], (count, -(-rows * bits // 32)))
+    count = count_groups(depth, group)
+    words = layer.get("qzeros", _INTEGERS[:1], (count, divide_up(rows * bits, 32)))
     if version == "gptq_v2":
         zeros = split_fields(words, bits)
     elif "gptqmodel" in str((config.get("meta") or {}).get("quantizer")):
@@ -138,7 +134,7 @@ def _read_awq(layer: _Layer, config: Config) -> PackedWeight:
     codes = unpack(layer.get("qweight", _INTEGERS[:1], (None, None)))
     rows, depth = codes.shape
     group = check_group("int4", config.get("group_size", config.get("q_group_size")), depth)
-    count = _count_groups(depth, group)
+    count = count_groups(depth, group)
     zeros = unpack(layer.get("qzeros", _INTEGERS[:1], (count, rows // 8)))
     scales = layer.get("scales", DTYPES, (count, rows)).mT
     return _assemble("int4", group, codes, scales=scales, zeros=zeros)
@@ -158,7 +154,7 @@ def _read_fp4(layer: _Layer, format: str, suffix: str, **whole: str) -> PackedWe
     )
     rows, depth = codes.shape
     dtypes = (FP8,) if format == "nvfp4" else (torch.uint8, torch.float8_e8m0fnu)
-    scales = layer.get("weight_scale", dtypes, (rows, _count_groups(depth, group)))
+    scales = layer.get("weight_scale", dtypes, (rows, count_groups(depth, group)))
     sides = {
         name: layer.get(own, DTYPES, (), (1,)).float().expand(rows, 1)
         for name, own in whole.items()
@@ -170,7 +166,7 @@ def _read_blocks(layer: _Layer, suffix: str, block: Any) -> PackedWeight:
     if list(block) != [BLOCK, BLOCK]:
         raise ValueError(f"blocks of {block} cannot be read; only those of [128, 128] can")
     codes = layer.get("weight", (FP8,), (None, None), (None, None, None))
-    shape = (*codes.shape[:-2], *(_count_groups(size, BLOCK) for size in codes.shape[-2:]))
+    shape = (*codes.shape[:-2], *(count_groups(size, BLOCK) for size in codes.shape[-2:]))
     scales = layer.get(suffix, (*DTYPES, torch.float8_e8m0fnu), shape).float().contiguous()
     tensors = {"codes": pad_to(codes, VECTOR_BYTES), "scales": scales}
     return PackedWeight("fp8_block", codes.shape, torch.bfloat16, BLOCK, tensors)
@@ -187,7 +183,7 @@ def _read_bytes(layer: _Layer, group: Any = None, suffix: str = "weight_scale") 
     weight = layer.get("weight", (torch.int8, FP8), (None, None))
     format, (rows, depth) = "fp8" if weight.dtype == FP8 else "int8", weight.shape
     group = check_group(format, group, depth)
-    count = _count_groups(depth, group)
+    count = count_groups(depth, group)
     sides = {"scales": _read_sides(layer, suffix, DTYPES, rows, count)}
     if format == "fp8":
         return _assemble(format, group, weight.view(torch.uint8), **sides)
@@ -216,9 +212,9 @@ def _read_modelopt(layer: _Layer, _config: Config) -> PackedWeight:
 def _read_packed_integers(layer: _Layer, scheme: Config) -> PackedWeight:
     bits = _read_bits(scheme, "num_bits")
     rows, depth = layer.get("weight_shape", _INTEGERS, (2,)).tolist()
-    words = layer.get("weight_packed", _INTEGERS[:1], (rows, -(-depth * bits // 32)))
+    words = layer.get("weight_packed", _INTEGERS[:1], (rows, divide_up(depth * bits, 32)))
     group = check_group(f"int{bits}", scheme.get("group_size") or -1, depth)
-    count = _count_groups(depth, group)
+    count = count_groups(depth, group)
     sides = {"scales": _read_sides(layer, "weight_scale", DTYPES, rows, count)}
     if scheme.get("symmetric") is False or layer.has("weight_zero_point"):
         zeros = layer.get("weight_zero_point", (torch.int32, torch.int8))
@@ -226,7 +222,9 @@ def _read_packed_integers(layer: _Layer, scheme: Config) -> PackedWeight:
             zeros = _read_sides(layer, "weight_zero_point", (torch.int8,), rows, count)
             sides["zeros"] = zeros.view(torch.uint8) + 2 ** (bits - 1)
         else:
-            zeros = layer.get("weight_zero_point", _INTEGERS[:1], (-(-rows * bits // 32), count))
+            zeros = layer.get(
+                "weight_zero_point", _INTEGERS[:1], (divide_up(rows * bits, 32), count)
+            )
             sides["zeros"] = split_fields(zeros.mT, bits)[:, :rows].mT
     order = _find_order(layer, "weight_g_idx", depth, group)
     return _assemble(f"int{bits}", group, split_fields(words, bits)[:, :depth], order, **sides)
@@ -250,7 +248,7 @@ def _read_sparse(layer: _Layer) -> PackedWeight:
         weight = layer.get("weight", DTYPES, (None, None), (None, None, None))
     else:
         rows, depth = layer.get("shape", _INTEGERS, (2,), (2, 1)).flatten().tolist()
-        mask = layer.get("bitmask", (torch.uint8,), (rows, -(-depth // 8)))
+        mask = layer.get("bitmask", (torch.uint8,), (rows, divide_up(depth, 8)))
         bits = mask[..., None] >> torch.arange(8, device=mask.device) & 1
         is_kept = bits.flatten(1)[:, :depth].bool()
         values = layer.get("compressed", DTYPES, (rows, depth // 2))

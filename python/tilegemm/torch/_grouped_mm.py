@@ -8,7 +8,7 @@ import torch
 from .._library import Error
 from .._simulator import get_entered_simulator
 from .._special import HALVES, Options, get_grouped_shape, multiply_special
-from .._views import VECTOR_BYTES
+from .._views import VECTOR_BYTES, round_up
 from ._backend import name_dtype
 from ._dispatch import hide_from_compiler
 from ._report import Row, get_counter
@@ -31,7 +31,7 @@ def _multiply(a: Any, b: Any, ends: Any) -> Any:
     """The result's rows are padded as PyTorch's are, since compiled graphs rely on that."""
     *others, columns = get_grouped_shape(tuple(a.shape), tuple(b.shape), tuple(ends.shape))
     step = VECTOR_BYTES // a.element_size()
-    padded = a.new_empty((*others, -(-columns // step) * step))
+    padded = a.new_empty((*others, round_up(columns, step)))
     out = a.new_empty(0).set_(padded.untyped_storage(), 0, (*others, columns), padded.stride())
     return multiply_special({"a": a, "b": b, "ends": ends, "out": out}, Options())
 

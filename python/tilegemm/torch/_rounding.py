@@ -29,7 +29,7 @@ _E8M0_BIAS = 127
 Rounding = Callable[[Any, Any], dict[str, Any]]
 
 
-def _round_up(scales: Any, dtype: Any) -> Any:
+def _round_scales_up(scales: Any, dtype: Any) -> Any:
     """So no value lies past the last code. A group of zeros gets the least scale, and not 0."""
     rounded = scales.to(dtype)
     bits = rounded.view(torch.uint8 if dtype == FP8 else getattr(torch, f"int{8 * dtype.itemsize}"))
@@ -48,7 +48,7 @@ def _round_to_integers(groups: Any, scales: Any, least: Any, most: Any) -> Any:
 
 def _round_int4(groups: Any, dtype: Any) -> dict[str, Any]:
     least, most = groups.amin(-1).clamp(max=0), groups.amax(-1).clamp(min=0)
-    scales = _round_up(((most.double() - least) / 15).float(), dtype)
+    scales = _round_scales_up(((most.double() - least) / 15).float(), dtype)
     zeros = (-least / scales.float()).round().clamp(0, 15)[..., None]
     codes = _round_to_integers(groups, scales, -zeros, 15 - zeros) + zeros
     return {
@@ -59,13 +59,13 @@ def _round_int4(groups: Any, dtype: Any) -> dict[str, Any]:
 
 
 def _round_int8(groups: Any, dtype: Any) -> dict[str, Any]:
-    scales = _round_up(groups.abs().amax(-1) / 127, dtype)
+    scales = _round_scales_up(groups.abs().amax(-1) / 127, dtype)
     codes = _round_to_integers(groups, scales, -127, 127) + 128
     return {"codes": codes.to(torch.uint8), "scales": scales}
 
 
 def _round_fp8(groups: Any, dtype: Any) -> dict[str, Any]:
-    scales = _round_up(groups.abs().amax(-1) / _LARGEST_FP8, dtype)
+    scales = _round_scales_up(groups.abs().amax(-1) / _LARGEST_FP8, dtype)
     numbers = _divide(groups, scales).clamp(-_LARGEST_FP8, _LARGEST_FP8).to(FP8)
     overflows = (numbers.float() * scales.float()[..., None]).to(dtype).isinf()
     return {"codes": numbers.view(torch.uint8) - overflows.to(torch.uint8), "scales": scales}
@@ -85,7 +85,7 @@ def _round_mxfp4(groups: Any, dtype: Any) -> dict[str, Any]:
 def _round_nvfp4(groups: Any, _dtype: Any) -> dict[str, Any]:
     sizes = groups.abs().amax(-1) / E2M1[-1]
     multiplier = (sizes.amax() / _LARGEST_FP8).clamp(min=torch.finfo(torch.float32).tiny * 2**9)
-    scales = _round_up((sizes / multiplier).clamp(max=_LARGEST_FP8), FP8)
+    scales = _round_scales_up((sizes / multiplier).clamp(max=_LARGEST_FP8), FP8)
     codes = encode_e2m1(_divide(groups, scales.float() * multiplier))
     return {"codes": codes, "scales": scales, "multiplier": multiplier.expand(len(groups), 1)}
 
@@ -103,7 +103,7 @@ def _round_blocks(matrix: Any) -> dict[str, Any]:
     rows, depth = matrix.shape
     padded = torch.nn.functional.pad(matrix.float(), (0, -depth % BLOCK, 0, -rows % BLOCK))
     blocks = padded.unflatten(1, (-1, BLOCK)).unflatten(0, (-1, BLOCK))
-    scales = _round_up(blocks.abs().amax((1, 3)) / _LARGEST_FP8, torch.float32)
+    scales = _round_scales_up(blocks.abs().amax((1, 3)) / _LARGEST_FP8, torch.float32)
     numbers = (blocks / scales[:, None, :, None]).clamp(-_LARGEST_FP8, _LARGEST_FP8)
     codes = numbers.view(padded.shape)[:rows, :depth].to(FP8)
     return {"codes": pad_to(codes, VECTOR_BYTES), "scales": scales}

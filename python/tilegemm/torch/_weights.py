@@ -10,10 +10,10 @@ import torch
 
 import tilegemm
 
-from .._formats import FORMATS, TENSOR_NAMES, Packed, Packing
+from .._formats import FORMATS, TENSOR_NAMES, Packed, Packing, count_groups
 from .._product import MAX_SIZE
 from .._quantizer import BLOCK
-from .._views import VECTOR_BYTES
+from .._views import VECTOR_BYTES, divide_up, round_up
 from ._codes import decode_e2m1, decode_e8m0, read_places, unpack_codes, unpack_sparse
 
 FORMAT_VERSION = 1
@@ -22,10 +22,6 @@ DTYPES = (torch.float16, torch.bfloat16, torch.float32)
 # type in their tables, the group, and the shape.
 HEADER = "packing"
 _GROUP_GRANULE = 16
-
-
-def _round_up(size: int, multiple: int) -> int:
-    return -(-size // multiple) * multiple
 
 
 def check_group(format: str, group: Any, depth: int) -> int:
@@ -52,21 +48,21 @@ def describe_tensors(packing: Packing, dtype: Any) -> dict[str, tuple[Any, ...]]
     """For each tensor: its last two sizes, its types, and whether it must be there."""
     name, rows, depth, group = packing
     codes, bits, *_ = FORMATS[name]
-    width, f32 = _round_up(rows, VECTOR_BYTES), (torch.float32,)
+    width, f32 = round_up(rows, VECTOR_BYTES), (torch.float32,)
     if name == "2:4":
         return {
-            "codes": ((rows, _round_up(depth, 32) // 2), (dtype,), True),
-            "metadata": ((-(-depth // 32), width), (torch.int32,), True),
+            "codes": ((rows, round_up(depth, 32) // 2), (dtype,), True),
+            "metadata": ((divide_up(depth, 32), width), (torch.int32,), True),
         }
     if name == "fp8_block":
         return {
-            "codes": ((rows, _round_up(depth, VECTOR_BYTES)), (torch.float8_e4m3fn,), True),
-            "scales": ((-(-rows // BLOCK), -(-depth // BLOCK)), f32, True),
+            "codes": ((rows, round_up(depth, VECTOR_BYTES)), (torch.float8_e4m3fn,), True),
+            "scales": ((divide_up(rows, BLOCK), divide_up(depth, BLOCK)), f32, True),
         }
-    sides = (-(-depth // group) if group else 1, width)
+    sides = (count_groups(depth, group), width)
     scales = {"mxfp4": (torch.uint8,), "nvfp4": (torch.float8_e4m3fn,)}.get(name, DTYPES)
     tensors = {
-        "codes": ((rows, _round_up(depth * bits, 128) // 32), (torch.int32,), True),
+        "codes": ((rows, round_up(depth * bits, 128) // 32), (torch.int32,), True),
         "scales": (sides, scales, True),
     }
     if codes in ("i4", "i8"):
