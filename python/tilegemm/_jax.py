@@ -12,7 +12,8 @@ from jax import numpy as jnp
 
 from ._backend import require_simulator
 from ._device import DEFAULT_ARCH
-from ._kernel import Kernel, check_array, check_scalar, view_result
+from ._kernel import Kernel
+from ._kernel_plan import check_array, check_scalar, name_argument, view_result
 from ._request import NUM_INPUTS, Arguments, Request, name_operands
 from ._simulator import get_default_simulator, get_entered_simulator
 from ._special import Options, SpecialRequest
@@ -199,7 +200,7 @@ def call_kernel(kernel: Kernel, arguments: Sequence[Any]) -> list[Any]:
     _, parameters, result_types = kernel._signature
     scalars: list[float | None] = []
     for index, (parameter, value) in enumerate(zip(parameters, arguments, strict=True)):
-        name = f"argument {index}"
+        name = name_argument(index)
         if parameter.is_scalar:
             number = check_scalar(name, parameter, value)
             scalars.append(number if parameter.is_float else int(value))

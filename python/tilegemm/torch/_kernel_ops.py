@@ -10,7 +10,8 @@ from typing import Any
 
 import torch
 
-from .._kernel import Kernel, check_scalar, find_kernel
+from .._kernel import Kernel, find_kernel
+from .._kernel_plan import check_scalar, name_argument
 from .._program import Parameter
 from .._views import find_dtypes
 from ._arguments import NUMBER_TYPES, is_symbolic
@@ -33,9 +34,9 @@ def call_kernel(kernel: Kernel, arguments: Sequence[Any]) -> list[Any]:
     for index, parameter in enumerate(kernel._signature.arguments):
         value = arguments[index]
         if not parameter.is_scalar:
-            check_tensor(f"argument {index}", value)
+            check_tensor(name_argument(index), value)
         elif not (isinstance(value, NUMBER_TYPES) and is_symbolic(value)):
-            value = check_scalar(f"argument {index}", parameter, value)
+            value = check_scalar(name_argument(index), parameter, value)
         if parameter.is_scalar and parameter.is_float:
             value = torch.ones((), dtype=torch.float64, device="cpu") * value
         lists[_find_list(parameter)].append(value)
