@@ -62,12 +62,19 @@ class Backend(ABC):
     def copy(self, destination: Any, source: Any) -> None:
         destination[...] = source
 
+    def empty_like(self, name: str, array: Any) -> Any:
+        """It is packed and aligned."""
+        view = self.view(name, array)
+        return self.empty(View.packed(view.dtype, view.shape))
+
     def pack(self, name: str, array: Any) -> Any:
         """A packed and aligned copy."""
-        view = self.view(name, array)
-        packed = self.empty(View.packed(view.dtype, view.shape))
+        packed = self.empty_like(name, array)
         self.copy(packed, array)
         return packed
+
+    def make_addressable(self, name: str, operand: Any) -> Any:
+        return operand if self.is_addressable(operand) else self.pack(name, operand)
 
 
 def require_simulator(name: str, place: object) -> Device:

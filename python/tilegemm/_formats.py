@@ -14,6 +14,7 @@ class Format(NamedTuple):
     is_group_fixed: bool = True
 
 
+# A saved weight names its format by its place here, so a new one goes last.
 FORMATS = {
     "int4": Format("i4", 4, 128, is_group_fixed=False),
     "int8": Format("i8", 8, 0, is_group_fixed=False),
@@ -25,6 +26,8 @@ FORMATS = {
 }
 # What a weight's kernels read, in the order of the ops' arguments.
 TENSOR_NAMES = ("codes", "scales", "zeros", "multiplier", "divisor", "metadata")
+# The same, as the operands of a product.
+OPERAND_NAMES = ("b", *TENSOR_NAMES[1:])
 
 
 class Packing(NamedTuple):

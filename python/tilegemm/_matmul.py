@@ -7,7 +7,7 @@ from ._backend import Backend, find_backend
 from ._plans import Plans
 from ._program import encode_float, find_setting
 from ._request import NUM_INPUTS, NUM_OPERANDS, Arguments, Request, name_operands
-from ._views import View, spans_meet
+from ._views import spans_meet
 
 
 class Plan:
@@ -68,13 +68,11 @@ def multiply(arguments: Arguments) -> Any:
         return plan.run(values, out)
 
     # Through temporaries.
-    temporaries = [
-        operand if backend.is_addressable(operand) else backend.pack(name, operand)
-        for name, operand in zip(name_operands(arguments), arguments[:NUM_INPUTS], strict=False)
-    ]
+    temporaries = list(
+        map(backend.make_addressable, name_operands(arguments), arguments[:NUM_INPUTS])
+    )
     if out is None:
         return multiply(Arguments._make([*temporaries, *arguments[NUM_INPUTS:]]))
-    view = backend.view("out", out)
-    temporaries.append(backend.empty(View.packed(view.dtype, view.shape)))
+    temporaries.append(backend.empty_like("out", out))
     backend.copy(out, multiply(Arguments._make([*temporaries, *arguments[NUM_OPERANDS:]])))
     return out

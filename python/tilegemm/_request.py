@@ -61,6 +61,11 @@ def check_dtype(name: str, dtype: object, allowed: tuple[str, ...]) -> None:
         raise TypeError(f"{name} must be {', '.join(allowed[:-1])} or {allowed[-1]}, not {dtype}")
 
 
+def check_size(name: str, view: View) -> None:
+    if (size := max(view.shape, default=0)) > MAX_SIZE:
+        raise ValueError(f"{name} has a size of {size}, but the limit is {MAX_SIZE}")
+
+
 def list_result_dtypes(arguments: Arguments, dtypes: Sequence[str | None]) -> tuple[str, ...]:
     """The default is first. `dtypes` has that of each input that is an array, and else None."""
     names, (a, b) = name_operands(arguments), dtypes[:2]
@@ -182,8 +187,7 @@ class Request(Planner):
         dtypes = [view and view.dtype for view in map(self.inputs.get, range(NUM_INPUTS))]
         result_dtypes = list_result_dtypes(arguments, dtypes)
         for name, view in zip(names, self.factors, strict=False):
-            if (size := max(view.shape, default=0)) > MAX_SIZE:
-                raise ValueError(f"{name} has a size of {size}, but the limit is {MAX_SIZE}")
+            check_size(name, view)
         shape = find_result_shape(arguments, a.shape, b.shape)
         self.result = view_result(backend, arguments, shape, result_dtypes)
 

@@ -21,6 +21,7 @@ from ._request import (
     Planner,
     check_dtype,
     check_options,
+    check_size,
     list_result_dtypes,
     view_result,
 )
@@ -87,7 +88,8 @@ class SpecialRequest(Planner):
     def __init__(self, operands: Mapping[str, Any], options: Options, backend: Backend) -> None:
         super().__init__(backend, options.config)
         self.options, self.operands = options, operands
-        self._views = {
+        # Of the inputs that are arrays.
+        self.views = {
             name: backend.view(name, operand)
             for name, operand in operands.items()
             if name != "out" and not (name == "bias" and isinstance(operand, Real))
@@ -96,25 +98,25 @@ class SpecialRequest(Planner):
         self.sources = {name: (name, 0) for name in (*operands, "out")}
         self._sides: dict[str, View] = {}
         self._form = Form(is_gated=options.is_gated)
-        self._a, self._b = self._views["a"], self._views["b"]
+        self._a, self._b = self.views["a"], self.views["b"]
         self._unquantized: View | None = None
-        for name, view in self._views.items():
-            if (size := max(view.shape, default=0)) > MAX_SIZE:
-                raise ValueError(f"{name} has a size of {size}, but the limit is {MAX_SIZE}")
+        for name, view in self.views.items():
+            check_size(name, view)
 
         shape = self._find_shape()
         self.result = self._view_result(shape)
         if options.packing:
             self._add_weight(options.packing)
         elif options.blocks:
-            self._add_blocks(options.blocks, self._views["scale_a"], self._views["scale_b"])
+            self._add_blocks(options.blocks, self.views["scale_a"], self.views["scale_b"])
+            self.sources |= {"blocks_a": ("scale_a", 0), "blocks_b": ("scale_b", 0)}
         inputs = self._view_bias()
         if options.is_gated:
             inputs = self._halve(inputs)
-        if "places" in self._views:
-            self._sides["places"] = self._views["places"]
-        if "ends" in self._views:
-            self._sides["ends"] = self._views["ends"]
+        if "places" in self.views:
+            self._sides["places"] = self.views["places"]
+        if "ends" in self.views:
+            self._sides["ends"] = self.views["ends"]
             self._form = self._form._replace(ragged="m" if len(shape) == 2 else "k")
         matrices = (self._a, self._b, self.result)
         if len(self._a.shape) == 3:
@@ -130,11 +132,11 @@ class SpecialRequest(Planner):
 
     def _find_shape(self) -> Shape:
         a, b, packing = self._a.shape, self._b.shape, self.options.packing
-        if places := self._views.get("places"):
+        if places := self.views.get("places"):
             a = (*places.shape, a[-1])
         if packing:
             b = (*b[:-2], packing.depth, packing.rows)
-        if ends := self._views.get("ends"):
+        if ends := self.views.get("ends"):
             if ends.dtype != "int32":
                 raise TypeError(f"ends must be int32, not {ends.dtype}")
             shape = get_grouped_shape(a, b, ends.shape)
@@ -146,7 +148,7 @@ class SpecialRequest(Planner):
 
     def _view_result(self, shape: Shape) -> View:
         activation, out_dtype, config, packing, *_ = self.options
-        a, bias = self._a, self._views.get("bias")
+        a, bias = self._a, self.views.get("bias")
         if packing:
             check_dtype("input", a.dtype, HALVES)
         given: dict[str, Any] = {name: self.operands.get(name) for name in ("bias", "out")}
@@ -161,16 +163,16 @@ class SpecialRequest(Planner):
         """With groups, its first dimension of two counts those."""
         if "bias" not in self.operands:
             return {}
-        if not (bias := self._views.get("bias")):
+        if not (bias := self.views.get("bias")):
             return {"bias": None}
         columns = self.result.shape[-1] * (2 if self.options.is_gated else 1)
         shape, wanted = (*self.result.shape[-2:-1], columns), "the result's"
-        if ends := self._views.get("ends"):
+        if ends := self.views.get("ends"):
             shape, wanted = (*ends.shape, *shape), "G x N"
             bias = bias.insert(1) if len(bias.shape) == 2 else bias
-        if not (stretched := bias.broadcast(shape)) or len(self._views["bias"].shape) > 2:
+        if not (stretched := bias.broadcast(shape)) or len(self.views["bias"].shape) > 2:
             raise ValueError(
-                f"bias of shape {self._views['bias'].shape} does not broadcast to {wanted} shape"
+                f"bias of shape {self.views['bias'].shape} does not broadcast to {wanted} shape"
             )
         return {"bias": stretched}
 
@@ -185,7 +187,6 @@ class SpecialRequest(Planner):
             if view.dtype != "float32":
                 raise TypeError(f"{name} must be float32, not {view.dtype}")
             _check_shape(name, view, shape, "a scale for each block")
-            self.sources[f"blocks_{name[-1]}"] = self.sources.get(name, ("scales", 0))
         self._sides |= {"blocks_a": of_a, "blocks_b": of_b}
         self._form = self._form._replace(blocks=blocks)
 
@@ -195,20 +196,20 @@ class SpecialRequest(Planner):
         if packing.format == "fp8_block":
             self._unquantized = settle_strides(self._a)
             self._a, scales = view_quantized(self._a, self._b.shape[-2])
-            self._add_blocks((1, BLOCK, BLOCK), scales, self._views["scales"].transpose())
+            self._add_blocks((1, BLOCK, BLOCK), scales, self.views["scales"].transpose())
+            self.sources["blocks_b"] = ("scales", 0)
             return
         if packing.format == "2:4":
             self._b = self._b.resize(-2, divide_up(packing.depth, 4) * 2)
-            self._sides["metadata"] = self._views["metadata"].resize(-1, packing.rows)
+            self._sides["metadata"] = self.views["metadata"].resize(-1, packing.rows)
             self._form = self._form._replace(is_sparse=True)
             return
         num_groups = divide_up(packing.depth, packing.group or 1)
         for name in PROLOGUE_INPUTS:
-            if side := self._views.get(name):
-                is_whole = not packing.group or name in ("multiplier", "divisor")
-                self._sides[name] = side.resize(-1, packing.rows).resize(
-                    -2, num_groups, not is_whole
-                )
+            if side := self.views.get(name):
+                # One that serves all of K is repeated.
+                step = 1 if packing.group and name in ("scales", "zeros") else 0
+                self._sides[name] = side.resize(-1, packing.rows).resize(-2, num_groups, step)
         self._form = self._form._replace(codes=FORMATS[packing.format].codes, group=packing.group)
 
     def _halve(self, inputs: dict[str, View | None]) -> dict[str, View | None]:
@@ -236,11 +237,11 @@ class SpecialRequest(Planner):
 
 
 class _Plan:
-    def __init__(self, request: SpecialRequest, views: Mapping[str, View]) -> None:
+    def __init__(self, request: SpecialRequest) -> None:
         self.result = request.result
         self.call = None if self.result.is_empty else request.make_call(request.choose_config())
         self.sources = [request.sources[name] for name in request.product.given]
-        self.spans = {name: view.span for name, view in views.items()}
+        self.spans = {name: view.span for name, view in request.views.items()}
 
 
 _plans: Plans[_Plan] = Plans()
@@ -258,8 +259,7 @@ def multiply_special(operands: Mapping[str, Any], options: Options) -> Any:
         request = SpecialRequest(given, options, backend)
         if not all(map(backend.is_addressable, arrays)):
             return _multiply_copies(backend, given, options)
-        inputs = {name: x for name, x in given.items() if name != "out" and not isinstance(x, Real)}
-        plan = _Plan(request, {name: backend.view(name, x) for name, x in inputs.items()})
+        plan = _Plan(request)
         _plans.remember(key, plan)
 
     values = dict(zip(given, words, strict=True))
@@ -282,14 +282,9 @@ def multiply_special(operands: Mapping[str, Any], options: Options) -> Any:
 
 def _multiply_copies(backend: Backend, given: Mapping[str, Any], options: Options) -> Any:
     """For what a kernel cannot address, or an `out` that overlaps an input."""
-    copies = {
-        name: operand if backend.is_addressable(operand) else backend.pack(name, operand)
-        for name, operand in given.items()
-        if name != "out"
-    }
+    copies = {name: backend.make_addressable(name, x) for name, x in given.items() if name != "out"}
     if "out" not in given:
         return multiply_special(copies, options)
-    view = backend.view("out", given["out"])
-    copies["out"] = backend.empty(View.packed(view.dtype, view.shape))
+    copies["out"] = backend.empty_like("out", given["out"])
     backend.copy(given["out"], multiply_special(copies, options))
     return given["out"]

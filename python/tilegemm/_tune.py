@@ -10,7 +10,7 @@ import tilegemm
 
 from . import _tuning_file
 from ._backend import find_backend, get_jax_side
-from ._formats import TENSOR_NAMES, Packed
+from ._formats import OPERAND_NAMES, Packed
 from ._library import Error
 from ._program import Artifact
 from ._progress import show_progress
@@ -51,10 +51,9 @@ def _request_special(
     options, operands = Options(activation, out_dtype, config), {"a": a, "b": b, **others}
     if isinstance(b, Packed):
         weight: Any = b
-        rows, tensors = tilegemm.torch._special_ops.prepare_packed(
-            a.reshape(-1, a.shape[-1]), weight.tensors
-        )
-        operands |= {"a": rows, **dict(zip(("b", *TENSOR_NAMES[1:]), tensors, strict=True))}
+        rows = a.reshape(-1, a.shape[-1])
+        rows, tensors = tilegemm.torch._special_ops.prepare_packed(rows, weight.tensors)
+        operands |= {"a": rows, **dict(zip(OPERAND_NAMES, tensors, strict=True))}
         options = options._replace(packing=weight.packing)
     elif block_a or block_b:
         scales = others.get("scale_a"), others.get("scale_b")

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from .._formats import TENSOR_NAMES, Packing
+from .._formats import OPERAND_NAMES, Packing
 from .._kernel import Kernel, compile
 from .._routing import write_combiner, write_router
 from .._special import Options, multiply_special
@@ -83,7 +83,7 @@ def _infer_linear(x: Any, tokens: Any, _ends: Any, tensors: Any, *values: Any) -
 def _run_linear(x: Any, tokens: Any, ends: Any, tensors: Any, *values: Any) -> Any:
     """With a gate's activation, the first half of the weight's rows opens the second."""
     bias, packing, gate = values
-    weight = dict(zip(("b", *TENSOR_NAMES[1:]), tensors, strict=False))
+    weight = dict(zip(OPERAND_NAMES, tensors, strict=False))
     options = Options(gate, is_gated=bool(gate))
     if packing:
         options = options._replace(packing=Packing.decode(packing))

@@ -15,7 +15,7 @@ from torch.nn import functional
 
 import tilegemm
 
-from .._formats import TENSOR_NAMES, Packed, Packing
+from .._formats import OPERAND_NAMES, TENSOR_NAMES, Packed, Packing
 from .._request import (
     FLOATS,
     Arguments,
@@ -70,7 +70,7 @@ def _sum_bias(gradient: Any, bias: Any, ends: Any) -> Any:
 
 def _run_packed(a: Any, *values: Any) -> Any:
     *tensors, bias, ends, packing, activation, out_dtype, config = values
-    operands = dict(zip(("a", "b", *TENSOR_NAMES[1:]), (a, *tensors), strict=True))
+    operands = dict(zip(("a", *OPERAND_NAMES), (a, *tensors), strict=True))
     options = Options(activation, out_dtype, config, Packing.decode(packing))
     return multiply_special(operands | {"bias": bias, "ends": ends}, options)
 
