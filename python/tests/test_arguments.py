@@ -105,10 +105,8 @@ def test_number_for_e4m3_is_clamped():
 
 def test_gradient_is_never_dropped_and_parameters_can_be_written_without_one():
     torch = pytest.importorskip("torch")
-    forward_ad, kernel = (
-        torch.autograd.forward_ad,
-        tilegemm.compile(TWO_SUMS.replace("TYPE", "f32")),
-    )
+    forward_ad = torch.autograd.forward_ad
+    kernel = tilegemm.compile(TWO_SUMS.replace("TYPE", "f32"))
     a, c, d = torch.ones(2), torch.nn.Parameter(torch.ones(2)), torch.ones(2)
     with tilegemm.Simulator():
         with torch.no_grad():

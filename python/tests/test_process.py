@@ -117,8 +117,8 @@ def test_copies_outlast_their_originals(duplicate):
 
 def test_child_that_is_forked_during_a_call_makes_that_call():
     script = """
-def call(bias):
-    assert tilegemm.matmul(ones, ones, bias=1.0, config=f"band={bias}")[0, 0] == 9
+def call(band):
+    assert tilegemm.matmul(ones, ones, bias=1.0, config=f"band={band}")[0, 0] == 9
 
 call(1)
 for band, delay in enumerate((0.001, 0.02, 0.1), 2):

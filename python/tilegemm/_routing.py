@@ -180,9 +180,9 @@ func.func @sort_pairs(%choices: {choices}, %top: i32, {results}) {{
 
 def _convert(name: str, op: str, types: tuple[str, str]) -> str:
     """Makes `name`_as of `name`."""
-    return f"{name}_as = arith.{'bitcast' if len(set(types)) == 1 else op} {name} : " + " to ".join(
-        types
-    )
+    source, result = types
+    op = "bitcast" if source == result else op
+    return f"{name}_as = arith.{op} {name} : {source} to {result}"
 
 
 def write_combiner(element: Element, weight: Element, top: int, is_aligned: bool) -> str:

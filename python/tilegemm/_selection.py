@@ -9,7 +9,7 @@ from typing import Any
 
 from ._library import Handle, TgCompileOptions, TgQuery, check, encode, library
 from ._product import Product
-from ._source import list_operands, write_whole_source
+from ._source import list_operands, write_source_to_select_by
 from ._views import lay_out_words
 
 
@@ -29,7 +29,7 @@ class Selection:
     """Every config that it gives is complete, and keeps the settings of `request`."""
 
     def __init__(self, product: Product, arch: str | None, request: str | None) -> None:
-        self._description = _describe(write_whole_source(product).encode())
+        self._description = _describe(write_source_to_select_by(product).encode())
         self._words = lay_out_words([view or 0 for view in list_operands(product).values()])[0]
         self._arch, self._request = encode("arch", arch), encode("config", request)
 

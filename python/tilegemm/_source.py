@@ -188,7 +188,7 @@ class _Writer:
     def _sum_type(self) -> str:
         return "i32" if self._product.a.element.is_integer else _get_float_type(self._product)
 
-    def _write_whole(self) -> str:
+    def _write_gemm(self) -> str:
         if self._product.steps:
             return f"{self._start_gemm('a', 'b')}\n    {self._product.steps}\n  }}"
         epilogue, result = _write_epilogue(self._product, "%sum", self._sum_type)
@@ -248,9 +248,9 @@ class _Writer:
             names, x_type = product.given, _spell_type(product, "a", x)
             parameters["a"] = f"%x: {x_type}"
             kernels = write_quantizer(x, x_type, self._types)
-            body = write_quantization(x_type, self._types) + self._write_whole()
+            body = write_quantization(x_type, self._types) + self._write_gemm()
         elif not depth:
-            body = self._write_whole()
+            body = self._write_gemm()
         elif is_whole_call:
             body = self._write_chunks(depth)
         else:
@@ -263,6 +263,6 @@ def write_source(product: Product) -> str:
     return _Writer(product).write(is_whole_call=True)
 
 
-def write_whole_source(product: Product) -> str:
-    """To choose a config by: the same gemm, on all of K and on `list_operands` as arguments."""
+def write_source_to_select_by(product: Product) -> str:
+    """The same gemm alone, on all of K and on `list_operands` as arguments."""
     return _Writer(product).write(is_whole_call=False)

@@ -11,8 +11,9 @@ from .._quantizer import BLOCK
 from .._views import VECTOR_BYTES, divide_up
 from ._backend import from_numpy
 from ._codes import FP8, lay_out_side, pack_codes, pack_sparse, pad_to, split_fields
-from ._weights import DTYPES, PackedWeight, check_group
+from ._weights import WEIGHT_DTYPES, PackedWeight, check_group
 
+_WORDS = (torch.int32,)
 _INTEGERS = (torch.int32, torch.int64, torch.int16, torch.int8, torch.uint8)
 # The nibble of an AWQ word that holds each of its eight columns.
 _AWQ_NIBBLES = (0, 4, 1, 5, 2, 6, 3, 7)
@@ -93,33 +94,29 @@ def _assemble(format: str, group: int, codes: Any, order: Any = None, **sides: A
         sides.pop("zeros", None)
     tensors |= {name: lay_out_side(side) for name, side in sides.items()}
     tensors |= {} if order is None else {"order": order}
-    dtype = sides["scales"].dtype if sides["scales"].dtype in DTYPES else torch.bfloat16
+    dtype = sides["scales"].dtype if sides["scales"].dtype in WEIGHT_DTYPES else torch.bfloat16
     return PackedWeight(format, codes.shape, dtype, group, tensors)
 
 
 def _read_gptq(layer: _Layer, config: Config) -> PackedWeight:
-    bits, version = (
-        _read_bits(config, "bits"),
-        config.get("checkpoint_format") or config.get("format"),
-    )
+    bits = _read_bits(config, "bits")
+    version = config.get("checkpoint_format") or config.get("format")
     if version not in (None, "gptq", "gptq_v2"):
         raise ValueError(f"GPTQ's format {version!r} cannot be read; only gptq and gptq_v2 can")
-    codes = split_fields(layer.get("qweight", _INTEGERS[:1], (None, None)).mT, bits)
+    codes = split_fields(layer.get("qweight", _WORDS, (None, None)).mT, bits)
     rows, depth = codes.shape
     group = check_group(f"int{bits}", config.get("group_size", -1), depth)
     count = count_groups(depth, group)
-    words = layer.get("qzeros", _INTEGERS[:1], (count, divide_up(rows * bits, 32)))
+    words = layer.get("qzeros", _WORDS, (count, divide_up(rows * bits, 32)))
     if version == "gptq_v2":
         zeros = split_fields(words, bits)
     elif "gptqmodel" in str((config.get("meta") or {}).get("quantizer")):
         # It takes the ones from whole words, so a zero point of 0 borrows from its neighbour.
         zeros = split_fields(words + (2**32 - 1) // (2**bits - 1), bits)
     else:
-        zeros = split_fields(words, bits) + 1 & 2**bits - 1
-    scales, order = (
-        layer.get("scales", DTYPES, (count, rows)),
-        _find_order(layer, "g_idx", depth, group),
-    )
+        zeros = (split_fields(words, bits) + 1) & (2**bits - 1)
+    scales = layer.get("scales", WEIGHT_DTYPES, (count, rows))
+    order = _find_order(layer, "g_idx", depth, group)
     return _assemble(f"int{bits}", group, codes, order, scales=scales.mT, zeros=zeros[:, :rows].mT)
 
 
@@ -131,12 +128,12 @@ def _read_awq(layer: _Layer, config: Config) -> PackedWeight:
     def unpack(words: Any) -> Any:
         return split_fields(words, 4).unflatten(1, (-1, 8))[..., _AWQ_NIBBLES].flatten(1).mT
 
-    codes = unpack(layer.get("qweight", _INTEGERS[:1], (None, None)))
+    codes = unpack(layer.get("qweight", _WORDS, (None, None)))
     rows, depth = codes.shape
     group = check_group("int4", config.get("group_size", config.get("q_group_size")), depth)
     count = count_groups(depth, group)
-    zeros = unpack(layer.get("qzeros", _INTEGERS[:1], (count, rows // 8)))
-    scales = layer.get("scales", DTYPES, (count, rows)).mT
+    zeros = unpack(layer.get("qzeros", _WORDS, (count, rows // 8)))
+    scales = layer.get("scales", WEIGHT_DTYPES, (count, rows)).mT
     return _assemble("int4", group, codes, scales=scales, zeros=zeros)
 
 
@@ -148,15 +145,13 @@ def _read_mxfp4(layer: _Layer, _config: Config) -> PackedWeight:
 
 def _read_fp4(layer: _Layer, format: str, suffix: str, **whole: str) -> PackedWeight:
     """`whole` has the suffix of the multiplier or divisor of all scales."""
-    codes, group = (
-        split_fields(layer.get(suffix, (torch.uint8,), (None, None)), 4),
-        FORMATS[format].group,
-    )
+    codes = split_fields(layer.get(suffix, (torch.uint8,), (None, None)), 4)
+    group = FORMATS[format].group
     rows, depth = codes.shape
     dtypes = (FP8,) if format == "nvfp4" else (torch.uint8, torch.float8_e8m0fnu)
     scales = layer.get("weight_scale", dtypes, (rows, count_groups(depth, group)))
     sides = {
-        name: layer.get(own, DTYPES, (), (1,)).float().expand(rows, 1)
+        name: layer.get(own, WEIGHT_DTYPES, (), (1,)).float().expand(rows, 1)
         for name, own in whole.items()
     }
     return _assemble(format, group, codes, scales=scales.view(dtypes[0]), **sides)
@@ -167,7 +162,7 @@ def _read_blocks(layer: _Layer, suffix: str, block: Any) -> PackedWeight:
         raise ValueError(f"blocks of {block} cannot be read; only those of [128, 128] can")
     codes = layer.get("weight", (FP8,), (None, None), (None, None, None))
     shape = (*codes.shape[:-2], *(count_groups(size, BLOCK) for size in codes.shape[-2:]))
-    scales = layer.get(suffix, (*DTYPES, torch.float8_e8m0fnu), shape).float().contiguous()
+    scales = layer.get(suffix, (*WEIGHT_DTYPES, torch.float8_e8m0fnu), shape).float().contiguous()
     tensors = {"codes": pad_to(codes, VECTOR_BYTES), "scales": scales}
     return PackedWeight("fp8_block", codes.shape, torch.bfloat16, BLOCK, tensors)
 
@@ -184,7 +179,7 @@ def _read_bytes(layer: _Layer, group: Any = None, suffix: str = "weight_scale") 
     format, (rows, depth) = "fp8" if weight.dtype == FP8 else "int8", weight.shape
     group = check_group(format, group, depth)
     count = count_groups(depth, group)
-    sides = {"scales": _read_sides(layer, suffix, DTYPES, rows, count)}
+    sides = {"scales": _read_sides(layer, suffix, WEIGHT_DTYPES, rows, count)}
     if format == "fp8":
         return _assemble(format, group, weight.view(torch.uint8), **sides)
     if layer.has("weight_zero_point"):
@@ -212,19 +207,17 @@ def _read_modelopt(layer: _Layer, _config: Config) -> PackedWeight:
 def _read_packed_integers(layer: _Layer, scheme: Config) -> PackedWeight:
     bits = _read_bits(scheme, "num_bits")
     rows, depth = layer.get("weight_shape", _INTEGERS, (2,)).tolist()
-    words = layer.get("weight_packed", _INTEGERS[:1], (rows, divide_up(depth * bits, 32)))
+    words = layer.get("weight_packed", _WORDS, (rows, divide_up(depth * bits, 32)))
     group = check_group(f"int{bits}", scheme.get("group_size") or -1, depth)
     count = count_groups(depth, group)
-    sides = {"scales": _read_sides(layer, "weight_scale", DTYPES, rows, count)}
+    sides = {"scales": _read_sides(layer, "weight_scale", WEIGHT_DTYPES, rows, count)}
     if scheme.get("symmetric") is False or layer.has("weight_zero_point"):
         zeros = layer.get("weight_zero_point", (torch.int32, torch.int8))
         if zeros.dtype == torch.int8:
             zeros = _read_sides(layer, "weight_zero_point", (torch.int8,), rows, count)
             sides["zeros"] = zeros.view(torch.uint8) + 2 ** (bits - 1)
         else:
-            zeros = layer.get(
-                "weight_zero_point", _INTEGERS[:1], (divide_up(rows * bits, 32), count)
-            )
+            zeros = layer.get("weight_zero_point", _WORDS, (divide_up(rows * bits, 32), count))
             sides["zeros"] = split_fields(zeros.mT, bits)[:, :rows].mT
     order = _find_order(layer, "weight_g_idx", depth, group)
     return _assemble(f"int{bits}", group, split_fields(words, bits)[:, :depth], order, **sides)
@@ -245,13 +238,13 @@ def _read_scheme(layer: _Layer, scheme: Config) -> PackedWeight:
 def _read_sparse(layer: _Layer) -> PackedWeight:
     name = "bitmask" if layer.has("bitmask") else "weight"
     if name == "weight":
-        weight = layer.get("weight", DTYPES, (None, None), (None, None, None))
+        weight = layer.get("weight", WEIGHT_DTYPES, (None, None), (None, None, None))
     else:
         rows, depth = layer.get("shape", _INTEGERS, (2,), (2, 1)).flatten().tolist()
         mask = layer.get("bitmask", (torch.uint8,), (rows, divide_up(depth, 8)))
         bits = mask[..., None] >> torch.arange(8, device=mask.device) & 1
         is_kept = bits.flatten(1)[:, :depth].bool()
-        values = layer.get("compressed", DTYPES, (rows, depth // 2))
+        values = layer.get("compressed", WEIGHT_DTYPES, (rows, depth // 2))
         if is_kept.sum() != values.numel():
             raise ValueError("the tensor 'bitmask' is not 2:4: it does not keep half of the weight")
         weight = values.new_zeros(rows, depth).masked_scatter(is_kept, values)
@@ -262,8 +255,7 @@ def _read_sparse(layer: _Layer) -> PackedWeight:
             f"the tensor '{name}' is not 2:4: row {row[-1]} has more than two values in the four "
             f"columns from {4 * quad}; tilegemm.quantize(weight, '2:4') would prune it"
         )
-    tensors = dict(zip(("codes", "metadata"), pack_sparse(weight), strict=True))
-    return PackedWeight("2:4", weight.shape, weight.dtype, 0, tensors)
+    return PackedWeight("2:4", weight.shape, weight.dtype, 0, pack_sparse(weight))
 
 
 def _read_compressed_tensors(layer: _Layer, config: Config) -> PackedWeight:

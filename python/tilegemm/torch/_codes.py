@@ -71,14 +71,14 @@ def decode_e8m0(codes: Any) -> Any:
     return torch.where((codes == 0) | (codes == 255), bits | 1 << 22, bits).view(torch.float32)
 
 
-def pack_sparse(weight: Any) -> tuple[Any, Any]:
+def pack_sparse(weight: Any) -> dict[str, Any]:
     """The two largest of each four along K, and their metadata."""
     quads = pad_to(weight, 32).unflatten(-1, (-1, 4))
     order = quads.abs().argsort(dim=-1, descending=True, stable=True)
     places = order[..., :2].sort(dim=-1).values
     nibbles = (places[..., 0] | places[..., 1] << 2).to(torch.uint8) ^ _FIRST_PLACES
     metadata = join_nibbles(nibbles).contiguous().view(torch.int32)
-    return quads.gather(-1, places).flatten(-2), lay_out_side(metadata)
+    return {"codes": quads.gather(-1, places).flatten(-2), "metadata": lay_out_side(metadata)}
 
 
 def read_places(metadata: Any, rows: int) -> Any:

@@ -39,9 +39,8 @@ def _find_gate(module: Any) -> Any:
 def _forward(module: Any, hidden_states: Any, top_k_index: Any, top_k_weights: Any) -> Any:
     first = _get_projection(module, "gate_up_proj" if module.has_gate else "up_proj")
     down, routing = _get_projection(module, "down_proj"), (top_k_index, top_k_weights)
-    return run_layer(hidden_states, first, down, routing, _find_gate(module)).to(
-        hidden_states.dtype
-    )
+    result = run_layer(hidden_states, first, down, routing, _find_gate(module))
+    return result.to(hidden_states.dtype)
 
 
 def _register(registry: ModuleType) -> None:

@@ -160,7 +160,8 @@ def forget() -> None:
 def _prepare(address: int, size: int) -> None:
     key = ctypes.string_at(address, size)
     try:
-        if kind := kinds[memoryview(key).cast("q")[-4]]:
+        number, _ordinal, _flaw, _is_tf32 = memoryview(key).cast("q")[-4:]
+        if kind := kinds[number]:
             kind.prepare(key)
     except KeyboardInterrupt:
         # ctypes would drop it, and also one that came again before this function has returned.

@@ -20,7 +20,7 @@ from ._codes import (
     pack_sparse,
     pad_to,
 )
-from ._weights import DTYPES, PackedWeight, check_group
+from ._weights import WEIGHT_DTYPES, PackedWeight, check_group
 
 _LARGEST_FP8 = torch.finfo(FP8).max
 _E8M0_BIAS = 127
@@ -111,7 +111,7 @@ def _round_blocks(matrix: Any) -> dict[str, Any]:
 
 def _round_matrix(matrix: Any, format: str, group: int) -> dict[str, Any]:
     if format == "2:4":
-        return dict(zip(("codes", "metadata"), pack_sparse(matrix), strict=True))
+        return pack_sparse(matrix)
     if format == "fp8_block":
         return _round_blocks(matrix)
     depth = matrix.shape[1]
@@ -122,7 +122,7 @@ def _round_matrix(matrix: Any, format: str, group: int) -> dict[str, Any]:
 
 
 def check_weight(weight: Any) -> None:
-    if not isinstance(weight, torch.Tensor) or weight.dtype not in DTYPES:
+    if not isinstance(weight, torch.Tensor) or weight.dtype not in WEIGHT_DTYPES:
         kind = getattr(weight, "dtype", type(weight).__name__)
         raise TypeError(f"weight must be a tensor of float16, bfloat16 or float32, not {kind}")
     if weight.dim() not in (2, 3) or not weight.numel():

@@ -17,7 +17,8 @@ from .._views import VECTOR_BYTES, divide_up, round_up
 from ._codes import decode_e2m1, decode_e8m0, read_places, unpack_codes, unpack_sparse
 
 FORMAT_VERSION = 1
-DTYPES = (torch.float16, torch.bfloat16, torch.float32)
+# A saved weight names its type by its place here.
+WEIGHT_DTYPES = (torch.float16, torch.bfloat16, torch.float32)
 # The int64 vector beside a saved weight's tensors: the version, the places of the format and the
 # type in their tables, the group, and the shape.
 HEADER = "packing"
@@ -60,7 +61,7 @@ def describe_tensors(packing: Packing, dtype: Any) -> dict[str, tuple[Any, ...]]
             "scales": ((divide_up(rows, BLOCK), divide_up(depth, BLOCK)), f32, True),
         }
     sides = (count_groups(depth, group), width)
-    scales = {"mxfp4": (torch.uint8,), "nvfp4": (torch.float8_e4m3fn,)}.get(name, DTYPES)
+    scales = {"mxfp4": (torch.uint8,), "nvfp4": (torch.float8_e4m3fn,)}.get(name, WEIGHT_DTYPES)
     tensors = {
         "codes": ((rows, round_up(depth * bits, 128) // 32), (torch.int32,), True),
         "scales": (sides, scales, True),
@@ -177,18 +178,13 @@ class PackedWeight(Packed):
     def to(self, *arguments: Any, **options: Any) -> "PackedWeight":
         """As `Tensor.to`. Another float type rounds the scales, or the values of "2:4"."""
         probe = torch.empty(0, dtype=self.dtype, device=self.device).to(*arguments, **options)
-        if probe.dtype not in DTYPES:
+        if probe.dtype not in WEIGHT_DTYPES:
             raise TypeError(f"a weight must be float16, bfloat16 or float32, not {probe.dtype}")
         converts = probe.dtype != self.dtype and self.format != "fp8_block"
-        tensors = {
-            name: x.to(
-                probe.device,
-                probe.dtype
-                if converts and name in ("codes", "scales") and x.dtype in DTYPES
-                else x.dtype,
-            )
-            for name, x in self.tensors.items()
-        }
+        tensors = {}
+        for name, x in self.tensors.items():
+            is_converted = converts and name in ("codes", "scales") and x.dtype in WEIGHT_DTYPES
+            tensors[name] = x.to(probe.device, probe.dtype if is_converted else x.dtype)
         return PackedWeight(self.format, self.shape, probe.dtype, self.group, tensors)
 
     def cpu(self) -> "PackedWeight":
@@ -199,7 +195,7 @@ class PackedWeight(Packed):
 
     def state_dict(self) -> dict[str, Any]:
         """Tensors alone, from which `from_state_dict` makes the weight again."""
-        codes = [list(FORMATS).index(self.format), DTYPES.index(self.dtype), self.group]
+        codes = [list(FORMATS).index(self.format), WEIGHT_DTYPES.index(self.dtype), self.group]
         header = torch.tensor([FORMAT_VERSION, *codes, *self.shape], device="cpu")
         return {HEADER: header, **self.tensors}
 
@@ -220,11 +216,13 @@ class PackedWeight(Packed):
         if (
             len(fields) < 5
             or fields[0] not in range(len(FORMATS))
-            or fields[1] not in range(len(DTYPES))
+            or fields[1] not in range(len(WEIGHT_DTYPES))
         ):
             raise ValueError(f"the tensor '{HEADER}' is damaged")
         format, dtype, group, *shape = fields
-        return PackedWeight(list(FORMATS)[format], shape, DTYPES[dtype], group, tensors).check()
+        return PackedWeight(
+            list(FORMATS)[format], shape, WEIGHT_DTYPES[dtype], group, tensors
+        ).check()
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a safetensors file, wholly or not at all."""
