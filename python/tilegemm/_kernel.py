@@ -124,8 +124,8 @@ class Kernel:
             raise TypeError(f"@{name} takes no array, so nothing says where to run it")
         torch = sys.modules.get("torch")
         if torch and isinstance(arguments[self._first_array], torch.Tensor):
-            ops = tilegemm.torch._kernel_ops
-            results = ops.call_kernel(self, arguments)
+            side: Any = tilegemm.torch
+            results = side._kernel_ops.call_kernel(self, arguments)
         elif side := get_jax_side(arguments[self._first_array]):
             results = side.call_kernel(self, arguments)
         else:

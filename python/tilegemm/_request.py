@@ -47,12 +47,11 @@ def name_operands(arguments: Arguments) -> tuple[str, ...]:
     return _LINEAR_NAMES if arguments.is_linear else _NAMES
 
 
-def check_options(arguments: Arguments) -> None:
-    encode("config", arguments.config)
-    if arguments.activation not in (None, *ACTIVATIONS):
+def check_options(activation: object, config: object) -> None:
+    encode("config", config)
+    if activation not in (None, *ACTIVATIONS):
         raise ValueError(
-            f"activation must be None or one of {', '.join(ACTIVATIONS)}, "
-            f"not {arguments.activation!r}"
+            f"activation must be None or one of {', '.join(ACTIVATIONS)}, not {activation!r}"
         )
 
 
@@ -169,7 +168,7 @@ class Request(Planner):
 
     def __init__(self, *operands: Any, backend: Backend | None = None, **options: Any) -> None:
         arguments = Arguments(*operands, **options)
-        check_options(arguments)
+        check_options(arguments.activation, arguments.config)
         names, config = name_operands(arguments), arguments.config
         forced_arch = find_setting(config, "arch")
         backend = backend or find_backend(names[0], arguments.a, forced_arch, arguments)

@@ -155,7 +155,7 @@ class SpecialRequest(Planner):
         arguments = Arguments(
             a, self._b, **given, activation=activation, out_dtype=out_dtype, config=config
         )
-        check_options(arguments)
+        check_options(activation, config)
         dtypes = [a.dtype, a.dtype if packing else self._b.dtype, None, None, bias and bias.dtype]
         return view_result(self.backend, arguments, shape, list_result_dtypes(arguments, dtypes))
 

@@ -51,8 +51,9 @@ def _request_special(
     options, operands = Options(activation, out_dtype, config), {"a": a, "b": b, **others}
     if isinstance(b, Packed):
         weight: Any = b
+        side: Any = tilegemm.torch
         rows = a.reshape(-1, a.shape[-1])
-        rows, tensors = tilegemm.torch._special_ops.prepare_packed(rows, weight.tensors)
+        rows, tensors = side._special_ops.prepare_packed(rows, weight.tensors)
         operands |= {"a": rows, **dict(zip(OPERAND_NAMES, tensors, strict=True))}
         options = options._replace(packing=weight.packing)
     elif block_a or block_b:

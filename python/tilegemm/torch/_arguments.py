@@ -44,6 +44,18 @@ def get_sum_dtype(dtype: Any) -> Any:
     return torch.float64 if dtype is torch.float64 else torch.float32
 
 
+def make_scalar(number: Any, a: Any) -> Any:
+    """A tensor for the epilogue of a product of `a`. The number may be a symbol."""
+    return torch.ones((), dtype=get_sum_dtype(a.dtype), device=a.device) * number
+
+
+def check_op_options(activation: Any, out_dtype: Any, config: Any) -> None:
+    if activation is not None or config is not None:
+        check_options(activation, config)
+    if out_dtype is not None and not isinstance(out_dtype, torch.dtype):
+        raise TypeError(f"out_dtype must be a dtype of a's library, not {out_dtype!r}")
+
+
 def call(arguments: Arguments) -> Any:
     """Checks what the dispatcher would refuse in its own words."""
     a, b, scale_a, scale_b, bias, out, activation, out_dtype, tf32, config, is_linear = arguments
@@ -62,18 +74,13 @@ def call(arguments: Arguments) -> Any:
             check_tensor(names[2 + index], value)
         elif is_symbolic(value):
             # An op's float is a constant of its graph, but a product with a tensor is not.
-            tensors[index] = torch.ones((), dtype=get_sum_dtype(a.dtype), device=a.device) * value
+            tensors[index] = make_scalar(value, a)
         else:
             tensors[index], numbers[index] = None, float(value)
-    if activation is not None or config is not None:
-        check_options(arguments)
-    if out_dtype is not None and not isinstance(out_dtype, torch.dtype):
-        raise TypeError(f"out_dtype must be a dtype of a's library, not {out_dtype!r}")
+    check_op_options(activation, out_dtype, config)
 
-    ops, values = (
-        torch.ops.tilegemm,
-        (a, b, *tensors, *numbers, activation, out_dtype, tf32, config),
-    )
+    ops = torch.ops.tilegemm
+    values = (a, b, *tensors, *numbers, activation, out_dtype, tf32, config)
     if out is None:
         return (ops.linear if is_linear else ops.matmul).default(*values)
     check_tensor("out", out)

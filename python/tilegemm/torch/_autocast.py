@@ -1,12 +1,24 @@
-"""The ops' rule for autocast."""
+"""Autocast: as a rule of the dense ops, and for the functions that call the others."""
 
 from typing import Any
 
 import torch
 
+from ._backend import FLOAT_DTYPES
 from ._dispatch import hide_from_compiler, is_plain, without_autocast
 
-_FLOATS = (torch.float16, torch.bfloat16, torch.float32)
+
+def get_cast_dtype(factor: Any) -> Any:
+    """Its type under autocast, if that is on."""
+    kind = factor.device.type
+    is_float = factor.dtype in FLOAT_DTYPES
+    is_cast = is_float and kind in ("cuda", "cpu") and torch.is_autocast_enabled(kind)
+    return torch.get_autocast_dtype(kind) if is_cast else factor.dtype
+
+
+def autocast(factor: Any) -> Any:
+    dtype = get_cast_dtype(factor)
+    return factor if dtype == factor.dtype else factor.to(dtype)
 
 
 def _get_cached_copy(weight: Any) -> Any:
@@ -22,7 +34,7 @@ def _get_cached_copy(weight: Any) -> Any:
 
 
 def _narrow(factor: Any, dtype: Any, keyset: Any) -> Any:
-    if factor.dtype is dtype or factor.dtype not in _FLOATS:
+    if factor.dtype is dtype or factor.dtype not in FLOAT_DTYPES:
         return factor
     is_weight = factor.requires_grad and factor.is_leaf and factor.dim() == 2 and factor.numel()
     if is_weight and is_plain(keyset) and not torch.is_inference_mode_enabled():

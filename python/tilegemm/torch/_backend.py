@@ -11,9 +11,11 @@ from torch import Tensor
 from .._backend import Backend, require_simulator
 from .._device import Device, open_gpu
 from .._program import Call
+from .._request import FLOATS
 from .._views import ELEMENTS, VECTOR_BYTES, View
 
 DTYPES = {name: getattr(torch, name) for name in ELEMENTS}
+FLOAT_DTYPES = tuple(DTYPES[name] for name in FLOATS)
 
 
 def name_dtype(dtype: Any) -> str | None:

@@ -18,7 +18,7 @@ from ._backend import get_gpu_backend, name_dtype
 from ._fusion import PRODUCTS, Group, can_share_a_kernel, get_value
 from ._policy import find_obstacle, find_slow_gpu, find_slow_product
 from ._replay import Flaw
-from ._report import Row, get_counter
+from ._report import Row, get_counter, spell_size
 from ._settings import allows_tf32
 
 # What a size that depends on data is taken to be.
@@ -68,7 +68,7 @@ class _TakeProducts(CustomGraphPass):  # type: ignore[misc]
     def _is_ours(self, product: Node) -> bool:
         if reason := self._find_obstacle(product):
             a, b = map(_view, product.args[-2:])
-            size = "x".join(map(str, (*a.shape[:-1], b.shape[-1], a.shape[-1])))
+            size = spell_size(a.shape, b.shape)
             name = f"{product.target.overloadpacket.__name__}, compiled"
             get_counter(Row(name, a.dtype, size, reason)).value += 1
         return not reason

@@ -10,6 +10,8 @@ from torch._C import DispatchKey, DispatchKeySet
 from torch._C._dynamo import eval_frame
 from torch._library.autograd import Info, make_autograd_impl
 from torch.autograd import forward_ad
+from torch.utils import flop_counter
+from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 from torch.utils._pytree import tree_any
 
 LIBRARY = torch.library.Library("tilegemm", "DEF")
@@ -45,6 +47,14 @@ def define_op(schema: str, run: Callable[..., Any], infer: Callable[..., Any], *
     op = getattr(torch.ops.tilegemm, name).default
     torch.library.register_fake(op, infer, lib=LIBRARY)
     return op
+
+
+def count_flops_by(packet: Any, formula: Callable[..., Any]) -> None:
+    flop_counter.register_flop_formula(packet)(formula)
+    # A counter copies the formulas when it is made, and the first call under one imports this.
+    for mode in _get_current_dispatch_mode_stack():
+        if isinstance(counter := getattr(mode, "counter", None), flop_counter.FlopCounterMode):
+            counter.flop_registry = flop_counter.flop_registry | counter.flop_registry
 
 
 def without_autocast() -> Any:

@@ -14,7 +14,7 @@ from .._request import Planner
 from .._views import View
 from ._backend import DTYPES, find_torch_backend
 from ._dispatch import define_op
-from ._report import Row, get_counter
+from ._report import Row, get_counter, spell_size
 
 
 @cache
@@ -49,7 +49,7 @@ class _Plan(Planner):
             further_outs={f"out{i}": view for i, view in enumerate(others, 1)},
         )
         self.call = None if out.is_empty else self.make_call(self.choose_config())
-        size = "x".join(map(str, (*shape, a.shape[-1])))
+        size = spell_size(a.shape, b.shape)
         self.calls = get_counter(Row("fused", "tf32" if is_tf32 else a.dtype, size, ""))
 
 

@@ -6,12 +6,13 @@ from typing import Any
 import torch
 
 from .._library import Error
+from .._request import FLOATS
 from .._simulator import get_entered_simulator
-from .._special import HALVES, Options, get_grouped_shape, multiply_special
+from .._special import Options, get_grouped_shape, multiply_special
 from .._views import VECTOR_BYTES, round_up
 from ._backend import name_dtype
 from ._dispatch import hide_from_compiler
-from ._report import Row, get_counter
+from ._report import Row, explain_failure, get_counter, spell_size
 
 
 def _find_obstacle(a: Any, b: Any, ends: Any, bias: Any, out_dtype: Any) -> str | None:
@@ -20,7 +21,7 @@ def _find_obstacle(a: Any, b: Any, ends: Any, bias: Any, out_dtype: Any) -> str 
         return "there are no offsets"
     if bias is not None or not a.dtype == b.dtype == (out_dtype or a.dtype):
         return "there is a bias, or the types differ"
-    if name_dtype(a.dtype) not in (*HALVES, "float32"):
+    if name_dtype(a.dtype) not in FLOATS:
         return "the type is not float16, bfloat16 or float32"
     if not a.device == b.device == ends.device:
         return "the tensors are on different devices"
@@ -46,9 +47,9 @@ def _make_kernel(original: Any) -> Callable[..., Any]:
         try:
             result = None if reason else _multiply(a, b, ends)
         except (Error, TypeError, ValueError) as error:
-            reason = f"we have no kernel: {error}".splitlines()[0]
-        size = "x".join(map(str, (*a.shape[-2:-1], *b.shape[-1:], *a.shape[-1:])))
-        row = Row("_grouped_mm", str(a.dtype).removeprefix("torch."), size, reason or "")
+            reason = explain_failure(error)
+        size = spell_size(a.shape[-2:], b.shape)
+        row = Row("_grouped_mm", str(name_dtype(a.dtype)), size, reason or "")
         get_counter(row).value += 1
         return original.call_boxed(keyset, a, b, *values) if result is None else result
 

@@ -16,7 +16,14 @@ from .._program import Parameter
 from .._views import find_dtypes
 from ._arguments import NUMBER_TYPES, is_symbolic
 from ._backend import DTYPES, check_tensor
-from ._dispatch import LIBRARY, call_below_autograd, has_tangent, hide_from_compiler, needs_gradient
+from ._dispatch import (
+    LIBRARY,
+    call_below_autograd,
+    define_op,
+    has_tangent,
+    hide_from_compiler,
+    needs_gradient,
+)
 
 # A float is a tensor on the CPU, since an op's own would be a constant of its graph.
 _ARGUMENTS = "str kernel, Tensor[] read, SymInt[] integers, Tensor[] floats"
@@ -72,7 +79,6 @@ def _read_arguments(kernel: Kernel, lists: Sequence[Sequence[Any]], floats: list
     return arguments
 
 
-@hide_from_compiler
 def _run(digest: str, *lists: Any) -> Any:
     kernel = find_kernel(digest)
     results = kernel._call(_read_arguments(kernel, lists, [x.item() for x in lists[_FLOATS]]))
@@ -83,7 +89,6 @@ def _run(digest: str, *lists: Any) -> Any:
     return None
 
 
-@hide_from_compiler
 def _make_empty_results(digest: str, *lists: Any) -> list[Any]:
     """The program computes the sizes that are dynamic, so it needs the arguments' own."""
     kernel, device = find_kernel(digest), next(iter([*lists[_READ], *lists[-1]])).device
@@ -123,17 +128,12 @@ def _run_each(info: Any, dims: Any, digest: str, read: Any, *scalars: Any) -> An
     return results, [0] * len(results)
 
 
-def _define(name: str, schema: str, run: Any, fake: Any) -> None:
-    LIBRARY.define(name + schema, tags=(torch.Tag.pt2_compliant_tag,))
-    op = getattr(torch.ops.tilegemm, name).default
-    LIBRARY.impl(op, run, "CompositeExplicitAutograd")
+def _define(schema: str, run: Any, infer: Any) -> None:
+    op = define_op(schema, run, infer)
     LIBRARY.impl(op, partial(_refuse_to_differentiate, op), "Autograd", with_keyset=True)
-    torch.library.register_fake(op, fake, lib=LIBRARY)
 
 
-_define("call", f"({_ARGUMENTS}) -> Tensor[]", _run, _make_empty_results)
-_define("call_into", f"({_ARGUMENTS}, Tensor(a!)[] written) -> ()", _run, lambda *_: None)
-_define(
-    "empty_results", f"({_ARGUMENTS}, Tensor[] written) -> Tensor[]", *[_make_empty_results] * 2
-)
+_define(f"call({_ARGUMENTS}) -> Tensor[]", _run, _make_empty_results)
+_define(f"call_into({_ARGUMENTS}, Tensor(a!)[] written) -> ()", _run, lambda *_: None)
+_define(f"empty_results({_ARGUMENTS}, Tensor[] written) -> Tensor[]", *[_make_empty_results] * 2)
 torch.library.register_vmap("tilegemm::call", _run_each, lib=LIBRARY)

@@ -13,13 +13,12 @@ from torch._subclasses.functional_tensor import FunctionalTensor
 from torch.nn import functional
 from torch.overrides import TorchFunctionMode, _get_current_function_mode_stack
 
-from .._request import FLOATS, Arguments
+from .._request import Arguments
 from .._simulator import get_entered_simulator
 from ._arguments import call
-from ._backend import DTYPES
+from ._backend import FLOAT_DTYPES
 from ._settings import allows_tf32
 
-_DTYPES = tuple(DTYPES[name] for name in FLOATS)
 # Any other subclass, such as a sharded or quantised tensor, may have a product of its own.
 _PLAIN_TYPES = (Tensor, torch.nn.Parameter, FakeTensor, FunctionalTensor)
 
@@ -43,7 +42,7 @@ for _function in (_is_simulating, _is_exporting_to_onnx, allows_tf32):
 def _is_plain(tensor: Any) -> bool:
     return (
         type(tensor) in _PLAIN_TYPES
-        and tensor.dtype in _DTYPES
+        and tensor.dtype in FLOAT_DTYPES
         and tensor.layout is torch.strided
         and not tensor.is_nested
     )
@@ -115,6 +114,15 @@ def change_class(layer: Any, converted: type[Any]) -> None:
         own["forward"] = partial(_call_redirected, own["forward"])
 
 
+def find_conv1d_classes() -> dict[type, type]:
+    """From GPT-2's layer to ours. Empty if no model can have one, which saves a slow import."""
+    if "transformers.pytorch_utils" not in sys.modules:
+        return {}
+    from ._conv1d import Conv1D
+
+    return {Conv1D.__bases__[0]: Conv1D}
+
+
 def convert(model: Model) -> Model:
     """Makes the `torch.nn.Linear` and GPT-2 `Conv1D` layers of `model` multiply with tilegemm.
 
@@ -123,11 +131,7 @@ def convert(model: Model) -> Model:
     """
     if not isinstance(model, torch.nn.Module):
         raise TypeError(f"model must be a torch.nn.Module, not {type(model).__name__}")
-    classes: dict[type, type] = {torch.nn.Linear: Linear}
-    if "transformers.pytorch_utils" in sys.modules:
-        from ._conv1d import Conv1D
-
-        classes[Conv1D.__bases__[0]] = Conv1D
+    classes: dict[type, type] = {torch.nn.Linear: Linear, **find_conv1d_classes()}
     for module in model.modules():
         if type(module) in classes:
             change_class(module, classes[type(module)])

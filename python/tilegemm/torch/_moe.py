@@ -10,17 +10,11 @@ from .._product import MAX_SIZE
 from .._request import FLOATS, check_dtype
 from .._routing import MAX_CHOICES
 from .._special import Options
+from ._autocast import autocast, get_cast_dtype
 from ._backend import check_device, check_tensor, name_dtype
 from ._dispatch import needs_gradient
 from ._routing_ops import combine, expert_linear, route
-from ._special_ops import (
-    ACTIVATIONS,
-    autocast,
-    call_grouped,
-    get_cast_dtype,
-    multiply_packed,
-    prepare_packed,
-)
+from ._special_ops import ACTIVATIONS, call_grouped, multiply_packed, prepare_packed
 
 
 class Experts(NamedTuple):

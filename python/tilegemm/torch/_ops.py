@@ -11,8 +11,6 @@ from typing import Any, NamedTuple
 
 import torch
 from torch.autograd import forward_ad
-from torch.utils import flop_counter
-from torch.utils._python_dispatch import _get_current_dispatch_mode_stack
 
 from .._library import Error
 from .._matmul import Plan, multiply
@@ -34,6 +32,7 @@ from ._batching import multiply_batch
 from ._dispatch import (
     LIBRARY,
     call_below_autograd,
+    count_flops_by,
     has_tangent,
     hide_from_compiler,
     is_plain,
@@ -163,14 +162,6 @@ def _refuse_to_differentiate(op: Any, keyset: Any, *values: Any) -> None:
 
 def _count_flops(a: Any, *values: Any, out_shape: Any) -> Any:
     return 2 * a[-1] * math.prod(values[-1] if out_shape is None else out_shape)
-
-
-def count_flops_by(packet: Any, formula: Callable[..., Any]) -> None:
-    flop_counter.register_flop_formula(packet)(formula)
-    # A counter copies the formulas when it is made, and the first call under one imports this.
-    for mode in _get_current_dispatch_mode_stack():
-        if isinstance(counter := getattr(mode, "counter", None), flop_counter.FlopCounterMode):
-            counter.flop_registry = flop_counter.flop_registry | counter.flop_registry
 
 
 def _define(name: str, is_linear: bool, schema: str) -> Any:

@@ -1,6 +1,5 @@
 """`tilegemm.torch.quantize`, and the layers that it leaves."""
 
-import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -10,7 +9,7 @@ from .._formats import TENSOR_NAMES
 from .._progress import show_progress
 from .._special import Options
 from . import _rounding
-from ._layers import Linear, Model, change_class
+from ._layers import Linear, Model, change_class, find_conv1d_classes
 from ._special_ops import apply_weight
 from ._weights import HEADER, PackedWeight, check_group
 
@@ -135,11 +134,8 @@ def quantize(
         raise TypeError(f"model must be a torch.nn.Module, not {type(model).__name__}")
     check_group(format, group, -1)
     skip = [skip] if isinstance(skip, str) else list(skip)
-    transposed: list[type] = []
-    if "transformers.pytorch_utils" in sys.modules:
-        from ._conv1d import Conv1D
-
-        transposed = [Conv1D, Conv1D.__bases__[0]]
+    conv1d = find_conv1d_classes()
+    transposed = [*conv1d, *conv1d.values()]
     weights: list[tuple[str, Any, str]] = []
     for name, module in model.named_modules():
         is_linear = type(module) in (torch.nn.Linear, Linear, *transposed)

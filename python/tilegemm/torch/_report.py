@@ -1,5 +1,6 @@
-"""Counts of the calls under `enable()`."""
+"""Counts of the products under `enable()`, and in our back end of `torch.compile`."""
 
+from collections.abc import Sequence
 from ctypes import c_int64
 from typing import NamedTuple
 
@@ -17,6 +18,15 @@ class Row(NamedTuple):
 
 # Replay.cpp holds their addresses, so none is ever removed.
 _counters: dict[Row, c_int64] = {}
+
+
+def spell_size(a: Sequence[int], b: Sequence[int]) -> str:
+    """The batch, M, N and K. The shapes may be those of a call that is in error."""
+    return "x".join(map(str, (*a[:-1], *b[-1:], *a[-1:])))
+
+
+def explain_failure(error: Exception) -> str:
+    return f"we have no kernel: {error}".splitlines()[0]
 
 
 def get_counter(row: Row) -> c_int64:

@@ -16,7 +16,7 @@ from . import _background, _replay, _settings
 from ._backend import GpuBackend, get_gpu_backend
 from ._policy import find_obstacle, find_slow_gpu, find_slow_product, gains_from_parts
 from ._replay import Operands, Route
-from ._report import Row, get_counter
+from ._report import Row, explain_failure, get_counter, spell_size
 
 _ALPHA, _BETA = NUM_OPERANDS, NUM_OPERANDS + 1
 _SOURCES = {"a": 0, "b": 1, "scale_a": _ALPHA, "scale_bias": _BETA, "bias": 4, "out": 5}
@@ -41,9 +41,8 @@ class AtenKind(NamedTuple):
     def _get_counter(self, operands: Operands, reason: str, dtype: str | None = None) -> c_int64:
         a, b = operands.views[:2]
         assert a and b
-        size = "x".join(map(str, (*a.shape[:-1], *b.shape[-1:], *a.shape[-1:])))
         dtype = dtype or ("tf32" if operands.is_tf32 else a.dtype)
-        return get_counter(Row(self.op, dtype, size, reason))
+        return get_counter(Row(self.op, dtype, spell_size(a.shape, b.shape), reason))
 
     def find_route(self, operands: Operands, backend: Backend) -> Route:
         """It compiles the kernel, if the call is ours."""
@@ -87,9 +86,7 @@ class AtenKind(NamedTuple):
         try:
             route = self.find_route(operands, get_gpu_backend(operands.ordinal))
         except (Error, OSError, ValueError) as error:
-            return Route(
-                calls=self._get_counter(operands, f"we have no kernel: {error}".splitlines()[0])
-            )
+            return Route(calls=self._get_counter(operands, explain_failure(error)))
         if route.call:
             # The first launch would wait for ptxas. Without that, the driver takes the PTX.
             with suppress(Error):

@@ -12,8 +12,7 @@ from .._routing import write_combiner, write_router
 from .._special import Options, multiply_special
 from .._views import VECTOR_BYTES
 from ._backend import describe_tensor
-from ._dispatch import define_op, refuse_backward, register_backward
-from ._ops import count_flops_by
+from ._dispatch import count_flops_by, define_op, refuse_backward, register_backward
 
 
 @cache

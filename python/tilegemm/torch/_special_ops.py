@@ -17,19 +17,17 @@ import tilegemm
 
 from .._formats import OPERAND_NAMES, TENSOR_NAMES, Packed, Packing
 from .._request import (
-    FLOATS,
     Arguments,
     check_dtype,
-    check_options,
     find_result_shape,
     list_result_dtypes,
 )
 from .._simulator import Simulator, get_entered_simulator
 from .._special import HALVES, Options, get_grouped_shape, multiply_special
-from ._arguments import NUMBER_TYPES, get_sum_dtype
+from ._arguments import NUMBER_TYPES, check_op_options, get_sum_dtype, make_scalar
+from ._autocast import autocast
 from ._backend import DTYPES, check_device, check_tensor, from_numpy, name_dtype
-from ._dispatch import define_op, needs_gradient, refuse_backward, register_backward
-from ._ops import count_flops_by
+from ._dispatch import count_flops_by, define_op, needs_gradient, refuse_backward, register_backward
 from ._weights import dequantize
 
 _OPTIONS = "str? activation, ScalarType? out_dtype, str? config"
@@ -169,33 +167,17 @@ register_backward(_blocks, refuse_backward)
 register_backward(_grouped, _differentiate_grouped, _save_grouped)
 
 
-def get_cast_dtype(factor: Any) -> Any:
-    """Its type under autocast, if that is on."""
-    kind = factor.device.type
-    is_float = name_dtype(factor.dtype) in FLOATS
-    is_cast = is_float and kind in ("cuda", "cpu") and torch.is_autocast_enabled(kind)
-    return torch.get_autocast_dtype(kind) if is_cast else factor.dtype
-
-
-def autocast(factor: Any) -> Any:
-    dtype = get_cast_dtype(factor)
-    return factor if dtype == factor.dtype else factor.to(dtype)
-
-
 def _check_call(operands: dict[str, Any], options: Options) -> Any:
     """Checks what the dispatcher would refuse in its own words, and gives the bias as a tensor."""
     a, bias = operands["a"], operands["bias"]
     check_tensor("a", a)
     if isinstance(bias, NUMBER_TYPES):
-        bias = torch.ones((), dtype=get_sum_dtype(a.dtype), device=a.device) * bias
+        bias = make_scalar(bias, a)
     for name, operand in {**operands, "bias": bias}.items():
         if name != "bias" or bias is not None:
             check_tensor(name, operand)
             check_device(name, operand, a.device)
-    if options.activation is not None or options.config is not None:
-        check_options(Arguments(a, a, activation=options.activation, config=options.config))
-    if options.out_dtype is not None and not isinstance(options.out_dtype, torch.dtype):
-        raise TypeError(f"out_dtype must be a dtype of a's library, not {options.out_dtype!r}")
+    check_op_options(options.activation, options.out_dtype, options.config)
     return bias
 
 

@@ -13,6 +13,7 @@ from .._request import Request
 from .._special import SpecialRequest, multiply_special
 from .._views import VECTOR_BYTES, View
 from ._backend import describe_tensor
+from ._special_ops import ACTIVATIONS
 from ._timing import Stopwatch, count_sets, race
 
 
@@ -47,14 +48,10 @@ def _compute_reference(a: Any, b: Any, options: Mapping[str, Any]) -> Any:
             return value.detach().double()
         return default if value is None else float(value)
 
-    functional = torch.nn.functional
     sums = torch.matmul(a.float().double(), b.float().double())
     result = sums * widen("scale_a", 1) * widen("scale_b", 1) + widen("bias", 0)
-    if options.get("activation") == "gelu_tanh":
-        return functional.gelu(result, approximate="tanh")
-    if options.get("activation"):
-        return getattr(functional, options["activation"])(result)
-    return result
+    activation = options.get("activation")
+    return ACTIVATIONS[activation](result) if activation else result
 
 
 def _is_close(result: Any, expected: Any) -> bool:
