@@ -13,9 +13,13 @@ import torch
 import tilegemm
 from tilegemm.torch._timing import Stopwatch, race
 
-from .models import print_heading, print_row
+from .comparing import (
+    check_close,
+    print_heading,
+    print_row,
+)
 from .networks import Block, list_blocks, list_rows
-from .options import positive_int
+from .options import add_rounds_argument
 
 
 def _count_launches(function: Callable[..., Any], arguments: list[Any]) -> int:
@@ -34,14 +38,10 @@ def measure(block: Block, source: str, is_row: bool, rounds: int) -> tuple[list[
         name: Stopwatch(lambda operands, call=call: call(*operands), [arguments], 10**11, 0)  # type: ignore[misc]
         for name, call in (("theirs", peer), ("ours", kernel))
     }
-    expected = block.function(*(x.float() for x in arguments))
-    if not (watches["ours"].result - expected).norm() < 2**-6 * expected.norm():
-        raise SystemExit("error: the results differ")
-    ours = re.findall(r"(\d+) launch", kernel.summary)[0]
-    return list(race(watches, rounds, ms=20).values()), [
-        _count_launches(peer, arguments),
-        int(ours),
-    ]
+    check_close(watches["ours"].result, block.function(*(x.float() for x in arguments)), 2**-6)
+    times = list(race(watches, rounds, ms=20).values())
+    our_launches = int(re.findall(r"(\d+) launch", kernel.summary)[0])
+    return times, [_count_launches(peer, arguments), our_launches]
 
 
 def main() -> None:
@@ -49,9 +49,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="where the exported functions are kept")
     parser.add_argument("--export", action="store_true", help="write them, which needs no GPU")
     parser.add_argument("--only", default="", help="a regular expression for their names")
-    parser.add_argument(
-        "--rounds", type=positive_int, default=5, help="turns to take the median of"
-    )
+    add_rounds_argument(parser, 5)
     options = parser.parse_args()
     if not (options.export or torch.cuda.is_available()):
         raise SystemExit("error: the benchmarks need a GPU")

@@ -15,7 +15,11 @@ import torch
 
 from tilegemm.torch import enable, report
 
-from .models import make_model, print_heading, print_row
+from .comparing import (
+    print_heading,
+    print_row,
+)
+from .models import make_model
 from .options import positive_int
 
 _LENGTHS = random.Random(0).sample(range(8, 2049), 40)

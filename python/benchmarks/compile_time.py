@@ -12,7 +12,7 @@ from tilegemm._program import Artifact, get_program
 from tilegemm._source import write_source
 
 from .cases import Case, add_cases_argument, chosen_cases
-from .options import positive_int
+from .options import add_rounds_argument
 from .problems import make_product, select_config
 from .triton_variants import compile_variant, product_variants
 
@@ -44,7 +44,7 @@ def main() -> None:
         description="Times one variant from source to cubin for sm_90a. It needs no GPU.",
     )
     add_cases_argument(parser, default=" ".join(DEFAULT_CASES))
-    parser.add_argument("--rounds", type=positive_int, default=3, help="(default: %(default)s)")
+    add_rounds_argument(parser, 3)
     options = parser.parse_args()
     cases = chosen_cases(options.cases)
 

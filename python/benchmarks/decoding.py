@@ -14,7 +14,14 @@ from torch.nn import functional
 import tilegemm
 from tilegemm.torch._timing import Stopwatch, race
 
-from .models import compare, make_model, make_step, parse_options, print_heading, print_row
+from .comparing import (
+    capture_step,
+    compare,
+    parse_options,
+    print_heading,
+    print_row,
+)
+from .models import make_model, make_step
 
 _HIDDEN, _WIDTH, _LAYERS, _VOCABULARY = 4096, 14336, 32, 128256
 _HEADS, _SHARED_HEADS, _HEAD = 32, 8, 128
@@ -77,7 +84,7 @@ def report(name: str, rounds: int) -> None:
 
     def enter(model: Any) -> Stopwatch:
         step = model.make_step() if name == "server" else make_step(model, 1, 1, _CACHED)
-        return Stopwatch(lambda _: step(), [None], 10**15, 0)
+        return capture_step(step)
 
     times = race({"bf16": enter(dense), "int4": enter(packed)}, rounds, ms=30)
     print_row(name, *compare(list(times.values())))

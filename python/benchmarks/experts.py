@@ -11,7 +11,13 @@ import tilegemm
 from tilegemm._views import divide_up
 from tilegemm.torch._timing import Stopwatch, race
 
-from .models import parse_options, print_heading, print_row
+from .comparing import (
+    ONE_LAP_FLOPS,
+    check_close,
+    parse_options,
+    print_heading,
+    print_row,
+)
 
 # The hidden size, an expert's width, the experts and a token's choices.
 LAYERS = {"qwen": (2048, 768, 128, 8), "mixtral": (4096, 14336, 8, 2)}
@@ -36,11 +42,10 @@ def _normal(*shape: int) -> Any:
 
 def _race(sets: list[tuple[Any, ...]], rounds: int) -> list[float]:
     def enter(layer: Callable[..., Any]) -> Stopwatch:
-        return Stopwatch(lambda operands: layer(*operands), sets, 10**15, 0)
+        return Stopwatch(lambda operands: layer(*operands), sets, ONE_LAP_FLOPS, 0)
 
     theirs, ours = enter(run_in_pytorch), enter(tilegemm.moe)
-    if not (ours.result - theirs.result).float().norm() < 2**-6 * theirs.result.float().norm():
-        raise SystemExit("error: the results differ")
+    check_close(ours.result, theirs.result, 2**-6)
     return list(race({"theirs": theirs, "ours": ours}, rounds, ms=20).values())
 
 

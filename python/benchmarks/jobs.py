@@ -20,7 +20,7 @@ from .isolation import describe
 from .ours import Entry
 from .workload import Call, Workload
 
-# The tuning command times cuBLAS again after this many configs, since clocks drift.
+# benchmarks.configs times cuBLAS again after this many configs, since clocks drift.
 CONFIGS_PER_BASELINE = 8
 
 

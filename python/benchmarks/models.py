@@ -1,11 +1,6 @@
 """Times models of `transformers` without and with `tilegemm.torch.enable()`, and the host's cost
 of one call. The weights are random."""
 
-import argparse
-import statistics
-import time
-from collections.abc import Callable
-from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
@@ -13,10 +8,18 @@ import torch
 import transformers
 
 import tilegemm
-from tilegemm.torch import _background, enable
-from tilegemm.torch._timing import Stopwatch, race
+from tilegemm.torch import enable
+from tilegemm.torch._timing import race
 
-from .options import positive_int
+from .comparing import (
+    Action,
+    capture_step,
+    compare,
+    parse_options,
+    print_heading,
+    print_row,
+    time_in_turns,
+)
 
 # The sizes of GPT-2 (124 million parameters), Llama 3.2 1B and Qwen3-4B.
 CONFIGS = {
@@ -51,9 +54,6 @@ PHASES = {
 # Fewer than the launches that the driver queues, so that the host never waits for the GPU.
 _HOST_CALLS = 200
 
-Action = Callable[[], Any]
-_CONTEXTS: tuple[Action, Action] = (nullcontext, enable)
-
 
 def make_model(name: str, dtype: Any, device: str = "cuda", **sizes: Any) -> Any:
     with torch.device(device):
@@ -77,53 +77,12 @@ def make_step(model: Any, batch: int, tokens: int, cached: int) -> Action:
     return decode
 
 
-def time_in_turns(theirs: Action, ours: Action, calls: int, rounds: int, wait: bool) -> list[float]:
-    """The median microseconds of each. They take turns, since speeds drift."""
-    theirs()
-    with enable():
-        ours()
-        _background.wait()
-    times: list[list[float]] = [[], []]
-    for turn in range(2 * rounds):
-        # Each side goes first in every other round.
-        side = (turn + 1) // 2 % 2
-        action = ours if side else theirs
-        with _CONTEXTS[side]():
-            action()
-            torch.cuda.synchronize()
-            start = time.perf_counter()
-            for _ in range(calls):
-                action()
-            if wait:
-                torch.cuda.synchronize()
-            times[side].append(1e6 * (time.perf_counter() - start) / calls)
-    return list(map(statistics.median, times))
-
-
 def _time_in_graphs(step: Action, rounds: int) -> list[float]:
     torch.cuda.empty_cache()  # The pools of earlier graphs are not reused.
-    watches = {}
-    for name, context in zip(("theirs", "ours"), _CONTEXTS, strict=True):
-        with context():
-            # As if it were so large that one step fills a replay.
-            watches[name] = Stopwatch(lambda _: step(), [None], 10**15, 0)
-    return list(race(watches, rounds, ms=10).values())
-
-
-def print_row(*cells: object) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
-def print_heading(*cells: str) -> None:
-    print()
-    print_row(*cells)
-    print(f"|{'---|' * len(cells)}")
-
-
-def compare(microseconds: list[float]) -> list[str]:
-    """Both in ms, and our speed."""
-    before, after = microseconds
-    return [f"{before / 1000:.2f}", f"{after / 1000:.2f}", f"{before / after:.3f}"]
+    theirs = capture_step(step)
+    with enable():
+        ours = capture_step(step)
+    return list(race({"theirs": theirs, "ours": ours}, rounds, ms=10).values())
 
 
 def report_host(rounds: int) -> None:
@@ -145,7 +104,7 @@ def report_host(rounds: int) -> None:
         pairs = {label: (call, call) for label, call in calls.items()}
         pairs["tilegemm.matmul"] = calls["torch.mm"], partial(tilegemm.matmul, a, b)
         for label, pair in pairs.items():
-            theirs, ours = time_in_turns(*pair, _HOST_CALLS, 2 * rounds, wait=False)
+            theirs, ours = time_in_turns(*pair, _HOST_CALLS, 2 * rounds, context=enable, wait=False)
             print_row(label, f"{m}x{n}x{k}", f"{theirs:.1f}", f"{ours:.1f}", f"{ours / theirs:.2f}")
 
 
@@ -154,22 +113,8 @@ def report_model(name: str, rounds: int) -> None:
     print_heading(name, *(f"{mode} {each}" for mode in ("Eager", "Graph") for each in columns))
     for phase, sizes in PHASES.items():
         step = make_step(model, *sizes)
-        eager = time_in_turns(step, step, 2, rounds, wait=True)
+        eager = time_in_turns(step, step, 2, rounds, context=enable)
         print_row(phase, *compare(eager), *compare(_time_in_graphs(step, rounds)))
-
-
-def parse_options(description: str | None, choices: list[str]) -> tuple[list[str], int]:
-    """What to time, and in how many rounds."""
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--only", choices=choices, help="time only this")
-    parser.add_argument(
-        "--rounds", type=positive_int, default=5, help="turns to take the median of"
-    )
-    options = parser.parse_args()
-    if not torch.cuda.is_available():
-        raise SystemExit("error: the benchmarks need a GPU")
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
-    return [options.only] if options.only else choices, options.rounds
 
 
 def main() -> None:

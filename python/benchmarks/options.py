@@ -20,15 +20,19 @@ def positive_float(text: str) -> float:
     return float(text)
 
 
-def add_timing_arguments(
-    parser: argparse.ArgumentParser, rounds: int, ms: float, heat_ms: float | None = None
-) -> None:
+def add_rounds_argument(parser: argparse.ArgumentParser, default: int) -> None:
     parser.add_argument(
         "--rounds",
         type=positive_int,
-        default=rounds,
+        default=default,
         help="how many turns to take the median of (default: %(default)s)",
     )
+
+
+def add_timing_arguments(
+    parser: argparse.ArgumentParser, rounds: int, ms: float, heat_ms: float | None = None
+) -> None:
+    add_rounds_argument(parser, rounds)
     parser.add_argument(
         "--ms",
         type=positive_float,

@@ -12,7 +12,10 @@ import transformers
 
 import tilegemm
 
-from .models import print_heading, print_row
+from .comparing import (
+    print_heading,
+    print_row,
+)
 from .options import positive_int
 
 FORMATS = [

@@ -8,15 +8,17 @@ import peft
 import torch
 import transformers
 
-from .models import (
+from tilegemm.torch import enable
+
+from .comparing import (
     Action,
     compare,
-    make_model,
     parse_options,
     print_heading,
     print_row,
     time_in_turns,
 )
+from .models import make_model
 
 # The host limits a step at the first, and the GPU at the second.
 _BATCHES = {"small": 1, "large": 8}
@@ -78,7 +80,7 @@ def report_workload(name: str, rounds: int) -> None:
     optimizer = torch.optim.AdamW(trained, lr=1e-9, fused=True)
     for label, batch in _BATCHES.items():
         step = make_step(model, draw(batch), optimizer, is_autocast)
-        print_row(name, label, *compare(time_in_turns(step, step, 1, rounds, wait=True)))
+        print_row(name, label, *compare(time_in_turns(step, step, 1, rounds, context=enable)))
 
 
 def main() -> None:
