@@ -29,6 +29,10 @@ def write_bar(left: float, right: float, y: float, colour: str) -> str:
 
 
 def draw(cases: list[dict[str, Any]]) -> str:
+    # A case that failed, or that is not supported, has no times.
+    cases = [case for case in cases if "cublas" in case.get("microseconds", {})]
+    if not cases:
+        raise SystemExit("error: no case has a time of cuBLAS")
     speeds: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for case in cases:
         times = case["microseconds"]

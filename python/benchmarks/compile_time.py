@@ -53,8 +53,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as cache:
         os.environ.update(TRITON_CACHE_DIR=cache, TRITON_ALWAYS_COMPILE="1", TILEGEMM_CACHE_MIB="0")
         for case in cases:
-            if case.epilogue == "swiglu":
-                print(f"{case.name:<38}not measured: it is no call of matmul")
+            if case.epilogue == "swiglu" or case.is_special:
+                print(f"{case.name:<38}not measured: it is no dense call of matmul")
                 continue
             # The first round also loads each compiler, and does not count.
             _, *rounds = (

@@ -8,7 +8,7 @@ from .cases import ACTIVATIONS, DTYPE_NAMES, SCALES, Case
 
 
 def make_product(case: Case) -> Product:
-    """For every epilogue but swiglu."""
+    """For a dense case, with any epilogue but swiglu."""
 
     def matrix(rows: int, columns: int, layout: str, element: str) -> View:
         strides = (1, rows) if layout == "t" else (columns, 1)
