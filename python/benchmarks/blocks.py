@@ -13,11 +13,7 @@ import torch
 import tilegemm
 from tilegemm.torch._timing import Stopwatch, race
 
-from .comparing import (
-    check_close,
-    print_heading,
-    print_row,
-)
+from .comparing import check_close, print_heading, print_row
 from .networks import Block, list_blocks, list_rows
 from .options import add_rounds_argument
 

@@ -15,10 +15,7 @@ import torch
 
 from tilegemm.torch import enable, report
 
-from .comparing import (
-    print_heading,
-    print_row,
-)
+from .comparing import print_heading, print_row
 from .models import make_model
 from .options import positive_int
 

@@ -14,13 +14,7 @@ from torch.nn import functional
 import tilegemm
 from tilegemm.torch._timing import Stopwatch, race
 
-from .comparing import (
-    capture_step,
-    compare,
-    parse_options,
-    print_heading,
-    print_row,
-)
+from .comparing import capture_step, compare, parse_options, print_heading, print_row
 from .models import make_model, make_step
 
 _HIDDEN, _WIDTH, _LAYERS, _VOCABULARY = 4096, 14336, 32, 128256

@@ -11,13 +11,7 @@ import tilegemm
 from tilegemm._views import divide_up
 from tilegemm.torch._timing import Stopwatch, race
 
-from .comparing import (
-    ONE_LAP_FLOPS,
-    check_close,
-    parse_options,
-    print_heading,
-    print_row,
-)
+from .comparing import ONE_LAP_FLOPS, check_close, parse_options, print_heading, print_row
 
 # The hidden size, an expert's width, the experts and a token's choices.
 LAYERS = {"qwen": (2048, 768, 128, 8), "mixtral": (4096, 14336, 8, 2)}

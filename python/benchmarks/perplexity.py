@@ -12,10 +12,7 @@ import transformers
 
 import tilegemm
 
-from .comparing import (
-    print_heading,
-    print_row,
-)
+from .comparing import print_heading, print_row
 from .options import positive_int
 
 FORMATS = [

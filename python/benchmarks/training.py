@@ -10,14 +10,7 @@ import transformers
 
 from tilegemm.torch import enable
 
-from .comparing import (
-    Action,
-    compare,
-    parse_options,
-    print_heading,
-    print_row,
-    time_in_turns,
-)
+from .comparing import Action, compare, parse_options, print_heading, print_row, time_in_turns
 from .models import make_model
 
 # The host limits a step at the first, and the GPU at the second.

@@ -16,12 +16,7 @@ from torch.nn import functional
 import tilegemm
 
 from .._formats import OPERAND_NAMES, TENSOR_NAMES, Packed, Packing
-from .._request import (
-    Arguments,
-    check_dtype,
-    find_result_shape,
-    list_result_dtypes,
-)
+from .._request import Arguments, check_dtype, find_result_shape, list_result_dtypes
 from .._simulator import Simulator, get_entered_simulator
 from .._special import HALVES, Options, get_grouped_shape, multiply_special
 from ._arguments import NUMBER_TYPES, check_op_options, get_sum_dtype, make_scalar
