@@ -84,7 +84,7 @@ double Tolerances::getLimit(OpOperand &use) const {
   if (!type)
     return 0;
   bool isNarrow = type.getWidth() <= 16;
-  if (user->hasTrait<OpTrait::IsTerminator>())
+  if (isa<YieldOp>(user))
     return isNarrow ? std::ldexp(1, -int(type.getFPMantissaWidth())) : 0;
   if (isa<arith::NegFOp, arith::MaximumFOp, arith::MinimumFOp, arith::MaxNumFOp,
           arith::MinNumFOp, arith::SelectOp, math::AbsFOp, math::ClampFOp>(

@@ -172,6 +172,25 @@ gpu.module @kernels {
       tilegemm.yield %r : bf16
     }
 
+    // What a branch yields is no result yet.
+    // CHECK: tilegemm.map
+    // CHECK-NEXT: ^bb0(%[[X:.*]]: f32)
+    // CHECK-NEXT: math.tanh
+    %branched = tilegemm.map %in : !f32 -> !bf16 {
+    ^bb0(%x: f32):
+      %t = math.tanh %x : f32
+      %narrow = arith.truncf %t : f32 to bf16
+      %plain = arith.truncf %x : f32 to bf16
+      %small = arith.cmpf olt, %x, %one : f32
+      %chosen = scf.if %small -> bf16 {
+        scf.yield %narrow : bf16
+      } else {
+        scf.yield %plain : bf16
+      }
+      %r = arith.subf %chosen, %plain : bf16
+      tilegemm.yield %r : bf16
+    }
+
     // A reciprocal of 16 bits loses nothing, whatever follows.
     // CHECK: tilegemm.map
     // CHECK: rcp.approx.f32
