@@ -96,6 +96,8 @@ static LogicalResult verifyRegisters(SpecializeOp op) {
 LogicalResult SpecializeOp::verify() {
   constexpr int maxGroups = 7;
   size_t numRoles = getRoles().size();
+  if (numRoles == 0)
+    return emitOpError("needs at least one role");
   for (auto counts : {std::optional(getWarps()), getGroups(), getRegisters()})
     if (counts && counts->size() != numRoles)
       return emitOpError("needs one count for each role");

@@ -25,6 +25,12 @@ gpu.module @kernels {
     gpu.return
   }
 
+  gpu.func @no_roles() {
+    // expected-error @below {{needs at least one role}}
+    "tilegemm.specialize"() <{warps = array<i32>, registers = array<i32>}> : () -> ()
+    gpu.return
+  }
+
   gpu.func @roles_without_counts() attributes {known_block_size = array<i32: 32, 1, 1>} {
     // expected-error @below {{needs one count for each role}}
     tilegemm.specialize warps = [1] {
