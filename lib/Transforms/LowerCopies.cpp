@@ -72,8 +72,7 @@ static bool needsRounding(CopyOp copy) {
 
 /// What keeps TMA from making a copy, or null.
 static const char *findTmaObstacle(CopyOp copy) {
-  auto argument = dyn_cast<BlockArgument>(copy.getMatrix());
-  if (!argument || !isa<gpu::GPUFuncOp>(argument.getOwner()->getParentOp()))
+  if (!isKernelArgument(copy.getMatrix()))
     return "its memref is not an argument of the kernel";
   MemRefType matrix = copy.getMatrix().getType();
   SharedTile tile = copy.getTile().getType().getTile();

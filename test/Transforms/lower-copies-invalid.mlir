@@ -169,3 +169,24 @@ gpu.module @kernels {
     gpu.return
   }
 }
+
+// -----
+
+!tile = !tilegemm.shared<8x64xf16>
+!ring = !tilegemm.ring<1 x [!tile]>
+!matrix = memref<?x?xf16>
+gpu.module @kernels {
+  gpu.func @k(%a: !matrix, %b: !matrix, %i: i32) attributes {
+      known_block_size = array<i32: 32, 1, 1>, tilegemm.config = #tilegemm.config<"copy=tma">} {
+    %ring = tilegemm.alloc : !ring
+    cf.br ^next(%b : !matrix)
+  ^next(%passed: !matrix):
+    %at = tilegemm.cursor
+    %empty = tilegemm.acquire %ring[%at] : !ring
+    // expected-error @below {{cannot use copy=tma: its memref is not an argument of the kernel}}
+    tilegemm.copy %passed[%i, %i] to %empty : !matrix to !tile
+    tilegemm.commit %ring[%at] : !ring
+    %full = tilegemm.wait %ring[%at] : !ring
+    gpu.return
+  }
+}
