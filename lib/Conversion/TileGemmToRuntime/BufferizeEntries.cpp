@@ -66,6 +66,9 @@ static void bufferizeControlFlow(func::FuncOp entry) {
 }
 
 static WalkResult checkBufferizable(Operation *op) {
+  // The entry's arguments have ranks, so some op makes any tensor without one.
+  if (llvm::any_of(op->getResultTypes(), llvm::IsaPred<UnrankedTensorType>))
+    return op->emitOpError("gives a tensor of unknown rank; state its rank");
   auto isTensor = llvm::IsaPred<TensorType>;
   if (isa<bufferization::BufferizableOpInterface, func::ReturnOp>(op) ||
       isControlFlow(op) ||

@@ -56,3 +56,14 @@ func.func @narrow(%x: memref<4xi4>) {
 func.func @scalar(%x: f32) -> f32 {
   return %x : f32
 }
+
+// -----
+
+func.func @carries_unranked(%x: tensor<4xf32>, %i: index) {
+  // expected-error @+1 {{gives a tensor of unknown rank; state its rank}}
+  %any = tensor.cast %x : tensor<4xf32> to tensor<*xf32>
+  %last = scf.for %j = %i to %i step %i iter_args(%carried = %any) -> tensor<*xf32> {
+    scf.yield %carried : tensor<*xf32>
+  }
+  return
+}
