@@ -14,158 +14,15 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
-#include "mlir/IR/TypeUtilities.h"
 #include "tilegemm/Dialect/Utils.h"
 
 using namespace mlir;
 using namespace mlir::bufferization;
 using namespace mlir::tilegemm;
 
-std::optional<LinearIndex> mlir::tilegemm::getLinearIndex(AffineExpr expr,
-                                                          unsigned numLoops,
-                                                          int64_t group) {
-  AffineExpr zero = getAffineConstantExpr(0, expr.getContext());
-  LinearIndex index = {zero, SmallVector<AffineExpr>(numLoops, zero)};
-  if (expr.isSymbolicOrConstant()) {
-    index.offset = expr;
-    return index;
-  }
-  if (expr ==
-      getAffineDimExpr(numLoops - 1, expr.getContext()).floorDiv(group)) {
-    index.steps.back() = zero + 1;
-    return index;
-  }
-  if (auto loop = dyn_cast<AffineDimExpr>(expr)) {
-    index.steps[loop.getPosition()] = zero + 1;
-    return loop.getPosition() + 1 < numLoops ? std::optional(index)
-                                             : std::nullopt;
-  }
-
-  auto binary = cast<AffineBinaryOpExpr>(expr);
-  std::optional<LinearIndex> lhs =
-      getLinearIndex(binary.getLHS(), numLoops, group);
-  std::optional<LinearIndex> rhs =
-      getLinearIndex(binary.getRHS(), numLoops, group);
-  bool isSum = expr.getKind() == AffineExprKind::Add;
-  if (!lhs || !rhs || (!isSum && expr.getKind() != AffineExprKind::Mul))
-    return std::nullopt;
-  // One side of a product has no loop.
-  index.offset = isSum ? lhs->offset + rhs->offset : lhs->offset * rhs->offset;
-  for (auto [step, left, right] :
-       llvm::zip_equal(index.steps, lhs->steps, rhs->steps))
-    step = isSum ? left + right : left * rhs->offset + right * lhs->offset;
-  return index;
-}
-
-int64_t mlir::tilegemm::getStorageBytes(Type elementType) {
-  if (auto complex = dyn_cast<ComplexType>(elementType))
-    return 2 * getStorageBytes(complex.getElementType());
-  if (auto vector = dyn_cast<VectorType>(elementType))
-    return llvm::PowerOf2Ceil(vector.getNumElements()) *
-           getStorageBytes(vector.getElementType());
-  if (!elementType.isIntOrFloat())
-    return sizeof(int64_t);
-  return llvm::PowerOf2Ceil(
-      llvm::divideCeil(elementType.getIntOrFloatBitWidth(), 8));
-}
-
-Type mlir::tilegemm::getStorageType(Type type) {
-  if (type.isIndex())
-    return IntegerType::get(type.getContext(), 64);
-  bool isNarrow =
-      type.isSignlessIntOrFloat() &&
-      llvm::is_contained(llvm::seq(1U, 8U), type.getIntOrFloatBitWidth());
-  return isNarrow ? IntegerType::get(type.getContext(), 8) : type;
-}
-
 static Value unfoldBuffer(OpBuilder &builder, UnfoldOp op, Value buffer) {
   return UnfoldOp::create(builder, op.getLoc(), buffer, op.getSymbols(),
                           op.getWindows());
-}
-
-static Value toStorage(OpBuilder &builder, Location loc, Value value) {
-  if (auto view = value.getDefiningOp<UnfoldOp>()) {
-    Value source = toStorage(builder, loc, view.getSource());
-    return source == view.getSource() ? value
-                                      : unfoldBuffer(builder, view, source);
-  }
-  if (auto matrix = dyn_cast<MemRefType>(value.getType());
-      matrix && matrix.getMemorySpace())
-    value = memref::MemorySpaceCastOp::create(
-        builder, loc,
-        MemRefType(MemRefType::Builder(matrix).setMemorySpace({})), value);
-  Type element = getElementTypeOrSelf(value), type = getStorageType(element);
-  if (element == type)
-    return value;
-  // The bytes are the same, but no memref op says so.
-  if (auto matrix = dyn_cast<MemRefType>(value.getType()))
-    return UnrealizedConversionCastOp::create(builder, loc, matrix.clone(type),
-                                              value)
-        .getResult(0);
-  if (element.isIndex())
-    return arith::IndexCastOp::create(builder, loc, type, value);
-  value = builder.createOrFold<arith::BitcastOp>(
-      loc, builder.getIntegerType(element.getIntOrFloatBitWidth()), value);
-  return arith::ExtUIOp::create(builder, loc, type, value);
-}
-
-void mlir::tilegemm::widenArgument(BlockArgument argument, Type wide) {
-  Type type = argument.getType();
-  Location loc = argument.getLoc();
-  auto builder = OpBuilder::atBlockBegin(argument.getOwner());
-  SmallVector<OpOperand *> uses(llvm::make_pointer_range(argument.getUses()));
-  argument.setType(wide);
-  Value scalar = argument;
-  if (type.isIndex()) {
-    scalar = arith::IndexCastOp::create(builder, loc, type, scalar);
-  } else {
-    scalar = arith::TruncIOp::create(
-        builder, loc, builder.getIntegerType(type.getIntOrFloatBitWidth()),
-        scalar);
-    if (scalar.getType() != type)
-      scalar = arith::BitcastOp::create(builder, loc, type, scalar);
-  }
-  for (OpOperand *use : uses)
-    use->set(scalar);
-}
-
-static void convertOperands(RewriterBase &rewriter, Operation *op,
-                            size_t numSymbols = 0) {
-  rewriter.setInsertionPoint(op);
-  // An output that is also an input stays one value.
-  DenseMap<Value, Value> converted;
-  for (OpOperand &operand : op->getOpOperands().drop_back(numSymbols)) {
-    Value &stored = converted[operand.get()];
-    if (!stored)
-      stored = toStorage(rewriter, op->getLoc(), operand.get());
-    operand.set(stored);
-  }
-}
-
-static void convertArguments(Block &body, size_t first) {
-  for (BlockArgument argument : body.getArguments().drop_front(first))
-    if (Type type = getStorageType(argument.getType());
-        type != argument.getType())
-      widenArgument(argument, type);
-}
-
-void mlir::tilegemm::convertToStorageTypes(RewriterBase &rewriter,
-                                           RowsOp rows) {
-  OpBuilder::InsertionGuard guard(rewriter);
-  convertOperands(rewriter, rows, rows.getSymbols().size());
-  convertOperands(rewriter, rows.getBody()->getTerminator());
-  convertArguments(*rows.getBody(), rows.getNumLoops());
-}
-
-void mlir::tilegemm::convertToStorageTypes(RewriterBase &rewriter,
-                                           GemmOp gemm) {
-  OpBuilder::InsertionGuard guard(rewriter);
-  convertOperands(rewriter, gemm);
-  convertOperands(rewriter, gemm.getEpilogue().front().getTerminator());
-  // The epilogue is region 0, and each prologue follows.
-  for (auto [number, region] : llvm::enumerate(gemm->getRegions()))
-    for (Block &body : region)
-      convertArguments(body, number > 0 && gemm.isPacked(number - 1));
 }
 
 /// Whether the map of `operand` counts through several dimensions at once.

@@ -4,11 +4,13 @@ tilegemm_mlir_library(TileGemmDialect
   GemmOps.cpp
   GemmVerifier.cpp
   HostOps.cpp
+  Indexing.cpp
   KernelModules.cpp
   MemoryOps.cpp
   RegisterOps.cpp
   RowsOps.cpp
   Scratch.cpp
+  StorageTypes.cpp
   Strides.cpp
   SyncOps.cpp
   TileGemmDialect.cpp

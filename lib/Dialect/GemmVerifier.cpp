@@ -2,7 +2,7 @@
 
 #include "Verifiers.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "tilegemm/Dialect/Bufferization.h"
+#include "tilegemm/Dialect/StorageTypes.h"
 
 using namespace mlir;
 using namespace mlir::tilegemm;

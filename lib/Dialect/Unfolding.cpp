@@ -3,34 +3,13 @@
 #include "tilegemm/Dialect/Unfolding.h"
 
 #include "Verifiers.h"
-#include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Utils/ReshapeOpsUtils.h"
-#include "tilegemm/Dialect/Bufferization.h"
 
 #include <numeric>
 
 using namespace mlir;
 using namespace mlir::tilegemm;
-
-Int mlir::tilegemm::evaluate(ImplicitLocOpBuilder &builder, AffineExpr expr,
-                             ValueRange symbols) {
-  return {builder, affine::expandAffineExpr(builder, builder.getLoc(), expr, {},
-                                            symbols)};
-}
-
-AffineExpr mlir::tilegemm::countPoints(AffineMap loopSizes,
-                                       ArrayRef<int64_t> loops) {
-  AffineExpr count = getAffineConstantExpr(1, loopSizes.getContext());
-  for (int64_t loop : loops)
-    count = count * loopSizes.getResult(loop);
-  return count;
-}
-
-int64_t mlir::tilegemm::getStaticValue(AffineExpr expr) {
-  auto constant = dyn_cast<AffineConstantExpr>(expr);
-  return constant ? constant.getValue() : ShapedType::kDynamic;
-}
 
 static SmallVector<int64_t> getViewShape(const Windows &windows) {
   return llvm::map_to_vector(windows.groups, [&](ArrayRef<int64_t> group) {

@@ -2,6 +2,7 @@
 
 #include "Verifiers.h"
 
+#include "tilegemm/Dialect/StorageTypes.h"
 #include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;

@@ -3,7 +3,7 @@
 #ifndef TILEGEMM_LIB_DIALECT_VERIFIERS_H
 #define TILEGEMM_LIB_DIALECT_VERIFIERS_H
 
-#include "tilegemm/Dialect/Bufferization.h"
+#include "tilegemm/Dialect/Indexing.h"
 #include "tilegemm/Dialect/Utils.h"
 
 namespace mlir::tilegemm {

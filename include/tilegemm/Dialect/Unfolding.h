@@ -12,7 +12,7 @@
 #ifndef TILEGEMM_DIALECT_UNFOLDING_H
 #define TILEGEMM_DIALECT_UNFOLDING_H
 
-#include "tilegemm/Dialect/Arithmetic.h"
+#include "tilegemm/Dialect/Indexing.h"
 #include "tilegemm/Dialect/TileGemm.h"
 
 namespace mlir::tilegemm {
@@ -55,14 +55,6 @@ private:
   /// What the length of a vector must divide.
   SmallVector<AffineExpr> getMultiples() const;
 };
-
-/// An expression in symbols alone, as an index.
-Int evaluate(ImplicitLocOpBuilder &builder, AffineExpr expr,
-             ValueRange symbols);
-/// The product of some of the results of `loopSizes`.
-AffineExpr countPoints(AffineMap loopSizes, ArrayRef<int64_t> loops);
-/// `ShapedType::kDynamic` unless it is a constant.
-int64_t getStaticValue(AffineExpr expr);
 
 /// All that tells the unfolded operands of a gemm apart, or null if it has
 /// none.
