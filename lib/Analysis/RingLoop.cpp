@@ -3,7 +3,6 @@
 #include "tilegemm/Analysis/RingLoop.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Transforms/RegionUtils.h"
 #include "tilegemm/Analysis/GlobalWrites.h"
 #include "tilegemm/Dialect/Effects.h"
 #include "tilegemm/Dialect/Utils.h"
@@ -26,13 +25,6 @@ scf::IfOp mlir::tilegemm::skipIfEmpty(scf::ForOp loop) {
   builder.setInsertionPointToEnd(branch.thenBlock());
   loop->moveBefore(scf::YieldOp::create(builder, loop.getResults()));
   return branch;
-}
-
-static SmallVector<Value> getInputs(Operation *op) {
-  SetVector<Value> captured;
-  getUsedValuesDefinedAbove(op->getRegions(), captured);
-  return llvm::to_vector(
-      llvm::concat<Value>(op->getOperands(), captured.takeVector()));
 }
 
 SmallVector<unsigned> RingLoop::getCursors() const {
@@ -62,7 +54,7 @@ Fillers RingLoop::getFillers() {
       needed.insert(body->findAncestorOpInBlock(*user));
   for (Operation &op : llvm::reverse(*body))
     if (needed.contains(&op) && !isa<AcquireOp>(op))
-      for (Value input : getInputs(&op))
+      for (Value input : getUsedValues(&op))
         needed.insert(input.getDefiningOp());
 
   Fillers fillers;
@@ -81,7 +73,7 @@ Fillers RingLoop::getFillers() {
         (fills ? !isByThreads
                : llvm::any_of(op.getResultTypes(), isFragment))) {
       fillers.copies.push_back(&op);
-    } else if (fills || llvm::any_of(getInputs(&op), isLate)) {
+    } else if (fills || llvm::any_of(getUsedValues(&op), isLate)) {
       fillers.writes.push_back(&op);
     } else {
       fillers.addressing.push_back(&op);
@@ -126,7 +118,7 @@ struct Obstacle {
 
 /// Why the filler `op` cannot run some iterations early, or null.
 static const char *findReasonToWait(RingLoop &match, Operation *op) {
-  for (Value input : getInputs(op))
+  for (Value input : getUsedValues(op))
     if (!isa<CursorType>(input.getType()) &&
         llvm::is_contained(match.loop.getRegionIterArgs(), input))
       return "a copy depends on a value that the loop carries";
@@ -155,10 +147,10 @@ static const char *findReasonToWait(RingLoop &match, Operation *op) {
 static bool mayOvertake(Operation *copy, Operation *write) {
   if (copy->isBeforeInBlock(write))
     return true;
-  return llvm::none_of(getInputs(copy), [&](Value input) {
+  return llvm::none_of(getUsedValues(copy), [&](Value input) {
     return input.getDefiningOp() == write ||
            (isa<SharedType>(input.getType()) &&
-            llvm::is_contained(getInputs(write), input) &&
+            getUsedValues(write).contains(input) &&
             TilePart::get(copy, input).overlaps(TilePart::get(write, input)));
   });
 }

@@ -218,8 +218,6 @@ AffineMap GemmOp::getMatrixMap(OpOperand &operand) {
   return AffineMap::get(numLoops, getSymbols().size(), indices, getContext());
 }
 
-static bool isArray(Value value) { return isa<ShapedType>(value.getType()); }
-
 static size_t countArraysBefore(OpOperand &operand) {
   return llvm::count_if(
       operand.getOwner()->getOperands().take_front(operand.getOperandNumber()),

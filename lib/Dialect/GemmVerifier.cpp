@@ -7,8 +7,6 @@
 using namespace mlir;
 using namespace mlir::tilegemm;
 
-static bool isArray(Value value) { return isa<ShapedType>(value.getType()); }
-
 /// With groups, only what differs from one to the next has a batch dimension.
 static LogicalResult verifyRank(GemmOp op, OpOperand &operand) {
   int64_t own = cast<ShapedType>(operand.get().getType()).getRank(),

@@ -306,9 +306,8 @@ LogicalResult AllocOp::verify() {
 }
 
 LogicalResult ReadOp::verify() {
-  if (getTile().getDefiningOp<AcquireOp>())
-    return emitOpError("cannot read a tile from tilegemm.acquire; take the one "
-                       "from tilegemm.wait");
+  if (failed(verifyReadable(*this, getTile())))
+    return failure();
   SharedType tile = getTile().getType();
   return failure(failed(verifySameElements(*this, tile.getElementType(),
                                            getType().getElementType())) ||

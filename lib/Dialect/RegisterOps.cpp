@@ -318,10 +318,9 @@ LogicalResult MmaOp::verify() {
         async ? "takes B as a shared tile, and a pending accumulator"
               : "takes three fragments");
 
-  if (getA().getDefiningOp<AcquireOp>() || getB().getDefiningOp<AcquireOp>())
-    return emitOpError("cannot read a tile from tilegemm.acquire; take the one "
-                       "from tilegemm.wait");
-
+  if (failed(verifyReadable(*this, getA())) ||
+      failed(verifyReadable(*this, getB())))
+    return failure();
   Type elementA = getElementType(kRow), elementB = getElementType(kCol);
   FragmentType accumulator = getAccumulatorFragment();
   if (failed(verifyShapes(*this)))

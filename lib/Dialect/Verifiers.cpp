@@ -85,6 +85,13 @@ LogicalResult mlir::tilegemm::verifyWarps(Operation *op,
                            << " warps, but " << role.numWarps << " execute it";
 }
 
+LogicalResult mlir::tilegemm::verifyReadable(Operation *op, Value tile) {
+  if (!tile.getDefiningOp<AcquireOp>())
+    return success();
+  return op->emitOpError("cannot read a tile from tilegemm.acquire; take the "
+                         "one from tilegemm.wait");
+}
+
 LogicalResult mlir::tilegemm::verifyScalarRegion(Operation *op, Region &region,
                                                  TypeRange arguments,
                                                  TypeRange results) {

@@ -8,6 +8,8 @@
 
 namespace mlir::tilegemm {
 
+inline bool isArray(Value value) { return isa<ShapedType>(value.getType()); }
+
 /// `op` must be in a kernel whose block size is known.
 LogicalResult verifyInKernel(Operation *op);
 
@@ -18,6 +20,9 @@ LogicalResult verifyScope(Operation *op, Scope scope);
 /// A layout must spread over all warps that execute `op`, over a warpgroup, or
 /// over none.
 LogicalResult verifyWarps(Operation *op, const RegisterLayout &layout);
+
+/// A stage is read only after its `wait`.
+LogicalResult verifyReadable(Operation *op, Value tile);
 
 /// A scalar region must be free of effects, take `arguments` and yield
 /// `results`.
