@@ -100,33 +100,27 @@ static bool runsAlongRagged(const ProductStrides::Matrix &matrix,
   return ragged == Ragged::M && !isOfB && matrix.contiguousDim == kRow;
 }
 
-Problem ProductStrides::describe(int factorAlignment,
-                                 int resultAlignment) const {
-  ArrayRef<int64_t> a = matrices[0].sizes, b = matrices[1].sizes,
-                    result = matrices.back().sizes;
+/// Takes each size from the first of two matrices that states it.
+static void setSizes(Problem &problem, const ProductStrides &product) {
+  ArrayRef<int64_t> a = product.matrices[0].sizes,
+                    b = product.matrices[1].sizes,
+                    result = product.matrices.back().sizes;
   auto getSize = [](int64_t size, int64_t alternative) {
     if (ShapedType::isStatic(size))
       return size;
     return ShapedType::isStatic(alternative) ? alternative : kUnknownSize;
   };
   auto ifDense = [&](int factor, int64_t size) {
-    return matrices[factor].group == 1 ? size : ShapedType::kDynamic;
+    return product.matrices[factor].group == 1 ? size : ShapedType::kDynamic;
   };
-
-  Problem problem;
-  problem.type = type;
-  problem.groupSize = groupSize;
-  problem.scaleDepth = scaleDepth;
-  problem.ragged = ragged;
-  problem.picksRows = picksRows;
-  problem.pairDistance = pairDistance;
-  problem.reduces = reduces;
-  problem.m =
-      getSize(picksRows ? ShapedType::kDynamic : a.end()[-2], result.end()[-2]);
+  problem.m = getSize(product.picksRows ? ShapedType::kDynamic : a.end()[-2],
+                      result.end()[-2]);
   problem.n = getSize(b.back(), result.back());
   problem.k = getSize(ifDense(0, a.back()), ifDense(1, b.end()[-2]));
-  if (ragged != Ragged::None)
-    a = result = ragged == Ragged::M ? b : result;
+
+  // With groups, only B or the result has the batch dimension.
+  if (product.ragged != Ragged::None)
+    a = result = product.ragged == Ragged::M ? b : result;
   problem.numBatchDims = a.size() - 2;
   for (int dim = 0; dim < problem.numBatchDims && problem.batch != kUnknownSize;
        ++dim) {
@@ -136,6 +130,19 @@ Problem ProductStrides::describe(int factorAlignment,
     else if (llvm::MulOverflow(problem.batch, size, problem.batch))
       problem.batch = std::numeric_limits<int64_t>::max();
   }
+}
+
+Problem ProductStrides::describe(int factorAlignment,
+                                 int resultAlignment) const {
+  Problem problem;
+  problem.type = type;
+  problem.groupSize = groupSize;
+  problem.scaleDepth = scaleDepth;
+  problem.ragged = ragged;
+  problem.picksRows = picksRows;
+  problem.pairDistance = pairDistance;
+  problem.reduces = reduces;
+  setSizes(problem, *this);
 
   for (const Matrix &matrix : matrices) {
     auto [role, factor] = matrix.role;
