@@ -2,7 +2,6 @@
 
 #include "tilegemm/Analysis/RingLoop.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "tilegemm/Analysis/GlobalWrites.h"
 #include "tilegemm/Dialect/Effects.h"
 #include "tilegemm/Dialect/Utils.h"
@@ -10,22 +9,6 @@
 
 using namespace mlir;
 using namespace mlir::tilegemm;
-
-scf::IfOp mlir::tilegemm::skipIfEmpty(scf::ForOp loop) {
-  ImplicitLocOpBuilder builder(loop.getLoc(), loop);
-  Value runs = builder.createOrFold<arith::CmpIOp>(
-      loop.getUnsignedCmp() ? arith::CmpIPredicate::ult
-                            : arith::CmpIPredicate::slt,
-      loop.getLowerBound(), loop.getUpperBound());
-  auto branch = scf::IfOp::create(builder, loop.getResultTypes(), runs,
-                                  /*withElseRegion=*/true);
-  loop.replaceAllUsesWith(branch);
-  builder.setInsertionPointToEnd(branch.elseBlock());
-  scf::YieldOp::create(builder, loop.getInitArgs());
-  builder.setInsertionPointToEnd(branch.thenBlock());
-  loop->moveBefore(scf::YieldOp::create(builder, loop.getResults()));
-  return branch;
-}
 
 SmallVector<unsigned> RingLoop::getCursors() const {
   llvm::SmallSetVector<unsigned, 2> cursors;

@@ -8,6 +8,7 @@ tilegemm_mlir_library(TileGemmTransforms
   Inlining.cpp
   InsertBarriers.cpp
   LoopSchedule.cpp
+  Loops.cpp
   LowerCopies.cpp
   OverlapMma.cpp
   PingPong.cpp

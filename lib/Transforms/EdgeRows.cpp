@@ -9,9 +9,8 @@
 
 #include "EdgeRows.h"
 
+#include "Loops.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
-#include "tilegemm/Dialect/Arithmetic.h"
 
 using namespace mlir;
 using namespace mlir::tilegemm;
@@ -57,9 +56,7 @@ Value mlir::tilegemm::countRowsToLoad(ImplicitLocOpBuilder &builder,
 
   // The acquire expects the bytes of these rows.
   builder.setInsertionPoint(acquire);
-  Int iteration =
-      (Int(builder, loop.getInductionVar()) - loop.getLowerBound()) /
-      loop.getStep();
-  Int isFirstLap = iteration < acquire.getRing().getType().getNumStages();
+  Int isFirstLap =
+      getIteration(builder, loop) < acquire.getRing().getType().getNumStages();
   return isFirstLap.select(all, later);
 }

@@ -12,7 +12,7 @@
 //
 //===----------------------------------------------------------------------===//
 
-#include "tilegemm/Analysis/RingLoop.h"
+#include "Loops.h"
 #include "tilegemm/Dialect/Arithmetic.h"
 #include "tilegemm/Dialect/Effects.h"
 #include "tilegemm/Dialect/Utils.h"

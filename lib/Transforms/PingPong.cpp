@@ -11,6 +11,7 @@
 
 #include "PingPong.h"
 
+#include "Loops.h"
 #include "mlir/Analysis/SliceAnalysis.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Dominance.h"
@@ -119,9 +120,7 @@ static void alternate(scf::ForOp outer, KLoop inner) {
 
   builder.setInsertionPointToEnd(body);
   Type i32 = builder.getI32Type();
-  Int iteration =
-      (Int(builder, outer.getInductionVar()) - outer.getLowerBound()) /
-      outer.getStep();
+  Int iteration = getIteration(builder, outer);
   Value cursor = outer.getRegionIterArg(0);
   auto branch = scf::IfOp::create(builder, cursor.getType(),
                                   (iteration.to(i32) & 1) == group,

@@ -1,6 +1,7 @@
 //===- Pipeline.cpp - Software pipelining ---------------------------------===//
 
 #include "LoopSchedule.h"
+#include "Loops.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/Transforms/Transforms.h"
 #include "tilegemm/Dialect/Utils.h"

@@ -8,9 +8,6 @@
 
 namespace mlir::tilegemm {
 
-/// Moves `loop` into a branch that is taken only if it has any iterations.
-scf::IfOp skipIfEmpty(scf::ForOp loop);
-
 /// The ops that write a stage and all that they need, without the ring's own
 /// ops. Each list is in program order, and needs only those before it.
 struct Fillers {
