@@ -21,6 +21,15 @@ namespace mlir::tilegemm {
 using namespace mlir;
 using namespace mlir::tilegemm;
 
+static bool isBarrier(Operation *op, Scope scope) {
+  auto barrier = dyn_cast_or_null<BarrierOp>(op);
+  return barrier && barrier.getScope() == scope;
+}
+
+//===----------------------------------------------------------------------===//
+// Following the hazards
+//===----------------------------------------------------------------------===//
+
 namespace {
 /// Inserts ops at one place, and keeps the hazards there up to date.
 class Protector {
@@ -72,11 +81,6 @@ LogicalResult Protector::protectTile(Operation *op, Value value,
     insertBarrier(value);
   }
   return success();
-}
-
-static bool isBarrier(Operation *op, Scope scope) {
-  auto barrier = dyn_cast_or_null<BarrierOp>(op);
-  return barrier && barrier.getScope() == scope;
 }
 
 void Protector::protectRing(Operation *op, TypedValue<RingType> value,
@@ -177,30 +181,9 @@ static LogicalResult visit(Region &region, Hazards &hazards) {
   return success();
 }
 
-/// Only mbarriers synchronise one role with another.
-static LogicalResult verifyOneRole(AllocOp alloc) {
-  auto ring = dyn_cast<RingType>(alloc.getType());
-  if (ring && ring.usesTma())
-    return success();
-  // Any role may move a cursor.
-  auto users = llvm::filter_to_vector(alloc->getUsers(), [](Operation *user) {
-    return !isMemoryEffectFree(user);
-  });
-  auto tile = dyn_cast<SharedType>(alloc.getType());
-  if (!tile || tile.getScope() == Scope::Block)
-    for (Operation *user : users)
-      if (getRole(user).numGroups > 1)
-        return alloc.emitOpError(
-            "is used by several groups, which only a TMA "
-            "ring or a per_warp or per_warpgroup tile can be");
-  if (llvm::all_equal(llvm::map_range(users, [](Operation *user) {
-        return std::pair(user->getParentOfType<SpecializeOp>(),
-                         getRole(user).index);
-      })))
-    return success();
-  return alloc.emitOpError(
-      "is used by several roles, which only a TMA ring can be");
-}
+//===----------------------------------------------------------------------===//
+// TMA rings, whose hazards are not tracked
+//===----------------------------------------------------------------------===//
 
 /// Whether a warp's lanes have all waited for the tensor cores, on every path
 /// from the last `wait` to `release`.
@@ -232,38 +215,45 @@ static Operation *findPlaceOfFence(Operation *release) {
 }
 
 /// A ring's mbarriers guard its stages, but not themselves.
-static void protectTmaRing(AllocOp alloc, gpu::GPUFuncOp kernel) {
-  auto ring = cast<TypedValue<RingType>>(alloc.getResult());
-  bool multicast = ring.getType().getFiller() == Filler::TmaMulticast;
+static void protectMbarriers(AllocOp alloc, gpu::GPUFuncOp kernel) {
+  bool multicast =
+      cast<RingType>(alloc.getType()).getFiller() == Filler::TmaMulticast;
   ImplicitLocOpBuilder builder(alloc.getLoc(), alloc->getNextNode());
   Scope scope =
       multicast || alloc.getClusterSum() ? Scope::Cluster : Scope::Block;
   if (!isBarrier(alloc->getNextNode(), scope))
     BarrierOp::create(builder, scope, /*relaxed=*/scope == Scope::Cluster);
+
   // No block may leave while another can still signal it. A relaxed barrier
   // could overtake the last signal, which faults if its block is gone.
+  if (!multicast || llvm::any_of(alloc->getUsers(), llvm::IsaPred<CloseOp>))
+    return;
   Operation *last = &*llvm::find_if(
       llvm::reverse(kernel.front().without_terminator()),
       [](Operation &op) { return !isa<TmaStoreWaitOp, AsyncWaitOp>(op); });
-  bool closed = llvm::any_of(ring.getUsers(), llvm::IsaPred<CloseOp>);
-  if (multicast && !closed &&
-      (!isBarrier(last, Scope::Cluster) ||
-       cast<BarrierOp>(last).getRelaxed())) {
+  if (!isBarrier(last, Scope::Cluster) || cast<BarrierOp>(last).getRelaxed()) {
     builder.setInsertionPointAfter(last);
     BarrierOp::create(builder, Scope::Cluster);
   }
+}
 
-  // cp.async reaches shared memory as threads do.
-  if (countAsyncWarps(ring) > 0 && isReadBy<MmaOp>(ring))
-    for (Operation *user : ring.getUsers())
-      if (isa<WaitOp>(user) &&
-          !isa_and_nonnull<ProxyFenceOp>(user->getNextNode())) {
-        builder.setInsertionPointAfter(user);
-        ProxyFenceOp::create(builder);
-      }
+/// cp.async reaches shared memory as threads do, so wgmma needs a fence.
+static void protectWaits(TypedValue<RingType> ring) {
+  if (countAsyncWarps(ring) == 0 || !isReadBy<MmaOp>(ring))
+    return;
+  ImplicitLocOpBuilder builder(ring.getLoc(), ring.getContext());
+  for (Operation *user : ring.getUsers())
+    if (isa<WaitOp>(user) &&
+        !isa_and_nonnull<ProxyFenceOp>(user->getNextNode())) {
+      builder.setInsertionPointAfter(user);
+      ProxyFenceOp::create(builder);
+    }
+}
 
-  // One lane releases a stage for its warp, so the others must be done with
-  // it. After a wgmma, the wait for that has seen to it.
+/// One lane releases a stage for its warp, so the others must be done with it.
+/// After a wgmma, the wait for that has seen to it.
+static void protectReleases(TypedValue<RingType> ring) {
+  ImplicitLocOpBuilder builder(ring.getLoc(), ring.getContext());
   bool readByThreads = isReadBy<ReadOp>(ring);
   for (Operation *user : ring.getUsers()) {
     if (!isa<ReleaseOp>(user))
@@ -278,6 +268,35 @@ static void protectTmaRing(AllocOp alloc, gpu::GPUFuncOp kernel) {
       ProxyFenceOp::create(builder);
     }
   }
+}
+
+//===----------------------------------------------------------------------===//
+// The pass
+//===----------------------------------------------------------------------===//
+
+/// Only mbarriers synchronise one role with another.
+static LogicalResult verifyOneRole(AllocOp alloc) {
+  auto ring = dyn_cast<RingType>(alloc.getType());
+  if (ring && ring.usesTma())
+    return success();
+  // Any role may move a cursor.
+  auto users = llvm::filter_to_vector(alloc->getUsers(), [](Operation *user) {
+    return !isMemoryEffectFree(user);
+  });
+  auto tile = dyn_cast<SharedType>(alloc.getType());
+  if (!tile || tile.getScope() == Scope::Block)
+    for (Operation *user : users)
+      if (getRole(user).numGroups > 1)
+        return alloc.emitOpError(
+            "is used by several groups, which only a TMA "
+            "ring or a per_warp or per_warpgroup tile can be");
+  if (llvm::all_equal(llvm::map_range(users, [](Operation *user) {
+        return std::pair(user->getParentOfType<SpecializeOp>(),
+                         getRole(user).index);
+      })))
+    return success();
+  return alloc.emitOpError(
+      "is used by several roles, which only a TMA ring can be");
 }
 
 /// Orders the ops that fill the same part of an acquired tile.
@@ -320,8 +339,12 @@ static LogicalResult insertBarriers(gpu::GPUFuncOp kernel) {
   for (AllocOp alloc : allocs) {
     if (failed(verifyOneRole(alloc)))
       return failure();
-    if (auto ring = dyn_cast<RingType>(alloc.getType()); ring && ring.usesTma())
-      protectTmaRing(alloc, kernel);
+    if (auto ring = dyn_cast<TypedValue<RingType>>(alloc.getResult());
+        ring && ring.getType().usesTma()) {
+      protectMbarriers(alloc, kernel);
+      protectWaits(ring);
+      protectReleases(ring);
+    }
     for (Operation *user : alloc->getUsers())
       if (auto acquire = dyn_cast<AcquireOp>(user))
         for (Value tile : acquire.getTiles())

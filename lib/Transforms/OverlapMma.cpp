@@ -167,6 +167,58 @@ static bool hasSpareStage(scf::ForOp loop, ReleaseOp release) {
   return !result.wasInterrupted();
 }
 
+/// Ends each slice with an `mma_retire`. Once the first slice is the only one
+/// in flight, the stage before is free, so `release` goes there.
+static void retireSlices(scf::ForOp loop, ReleaseOp release, size_t numChains) {
+  ImplicitLocOpBuilder builder(loop.getLoc(), release);
+  auto all = llvm::to_vector(loop.getOps<MmaOp>());
+  for (size_t end = all.size(); end > 0; end -= numChains) {
+    if (all.size() > numChains)
+      builder.setInsertionPointAfter(all[end - 1]);
+    release->moveAfter(MmaRetireOp::create(builder, numChains));
+  }
+}
+
+/// Starts the chain once before `loop`, and waits for it once before `after`.
+static void keepPending(scf::ForOp loop, Chain &chain, Operation *after) {
+  auto &[start, wait, sum, slices] = chain;
+  ImplicitLocOpBuilder builder(loop.getLoc(), loop);
+  OpOperand *initial = loop.getTiedLoopInit(sum);
+  initial->set(MmaStartOp::create(builder, initial->get()));
+
+  Value result = loop.getTiedLoopResult(sum);
+  sum.setType(start.getType());
+  result.setType(start.getType());
+  start.replaceAllUsesWith(sum);
+  wait.replaceAllUsesWith(wait.getPending());
+  start.erase();
+  wait.erase();
+
+  builder.setInsertionPoint(after);
+  auto finished = MmaWaitOp::create(builder, result);
+  result.replaceAllUsesExcept(finished, finished);
+}
+
+/// Makes `release` free the stage of the iteration before, whose cursor the
+/// loop then carries. The last stage is released before `after`.
+static void delayRelease(scf::ForOp loop, ReleaseOp release, Operation *after) {
+  IRRewriter rewriter(loop);
+  Value none = CursorOp::create(rewriter, loop.getLoc());
+  loop = cast<scf::ForOp>(*loop.replaceWithAdditionalYields(
+      rewriter, none, /*replaceInitOperandUsesInLoop=*/false,
+      [&](OpBuilder &, Location, ArrayRef<BlockArgument>) {
+        return SmallVector<Value>{release.getCursor()};
+      }));
+  ImplicitLocOpBuilder builder(loop.getLoc(), release);
+  auto isLater = scf::IfOp::create(
+      builder, Int(builder, loop.getInductionVar()) != loop.getLowerBound(),
+      /*withElseRegion=*/false);
+  release->moveBefore(isLater.thenYield());
+  release.getCursorMutable().assign(loop.getRegionIterArgs().back());
+  builder.setInsertionPoint(after);
+  ReleaseOp::create(builder, release.getRing(), loop.getResults().back());
+}
+
 static void overlap(scf::ForOp loop) {
   ReleaseOp release = findRelease(loop);
   if (!release)
@@ -175,15 +227,8 @@ static void overlap(scf::ForOp loop) {
   if (chains.empty() || chains.size() > MmaRetireOp::kMaxKeep ||
       chains.front().slices.empty() || !hasSpareStage(loop, release))
     return;
+  retireSlices(loop, release, chains.size());
 
-  // Once the first slice is the only one in flight, the stage before is free.
-  ImplicitLocOpBuilder builder(loop.getLoc(), release);
-  auto all = llvm::to_vector(loop.getOps<MmaOp>());
-  for (size_t end = all.size(); end > 0; end -= chains.size()) {
-    if (all.size() > chains.size())
-      builder.setInsertionPointAfter(all[end - 1]);
-    release->moveAfter(MmaRetireOp::create(builder, chains.size()));
-  }
   // ptxas serialises wgmma if a path without any joins before the wait.
   scf::IfOp branch = skipIfEmpty(loop);
   Operation *after = branch.thenYield();
@@ -192,39 +237,9 @@ static void overlap(scf::ForOp loop) {
     OpBuilder(branch.elseYield()).clone(*pass);
     pass->moveBefore(after);
   }
-  for (auto [start, wait, sum, slices] : chains) {
-    builder.setInsertionPoint(loop);
-    OpOperand *initial = loop.getTiedLoopInit(sum);
-    initial->set(MmaStartOp::create(builder, initial->get()));
-    Value result = loop.getTiedLoopResult(sum);
-    sum.setType(start.getType());
-    result.setType(start.getType());
-    start.replaceAllUsesWith(sum);
-    wait.replaceAllUsesWith(wait.getPending());
-    start.erase();
-    wait.erase();
-
-    builder.setInsertionPoint(after);
-    auto finished = MmaWaitOp::create(builder, result);
-    result.replaceAllUsesExcept(finished, finished);
-  }
-
-  // The loop also carries the stage that is still to be released.
-  IRRewriter rewriter(loop);
-  Value none = CursorOp::create(rewriter, loop.getLoc());
-  loop = cast<scf::ForOp>(*loop.replaceWithAdditionalYields(
-      rewriter, none, /*replaceInitOperandUsesInLoop=*/false,
-      [&](OpBuilder &, Location, ArrayRef<BlockArgument>) {
-        return SmallVector<Value>{release.getCursor()};
-      }));
-  builder.setInsertionPoint(release);
-  auto isLater = scf::IfOp::create(
-      builder, Int(builder, loop.getInductionVar()) != loop.getLowerBound(),
-      /*withElseRegion=*/false);
-  release->moveBefore(isLater.thenYield());
-  release.getCursorMutable().assign(loop.getRegionIterArgs().back());
-  builder.setInsertionPoint(after);
-  ReleaseOp::create(builder, release.getRing(), loop.getResults().back());
+  for (Chain &chain : chains)
+    keepPending(loop, chain, after);
+  delayRelease(loop, release, after);
 }
 
 namespace {

@@ -89,11 +89,12 @@ static Int countKTiles(ImplicitLocOpBuilder &builder, scf::ForOp loop) {
   return (end - loop.getLowerBound() + loop.getStep() - 1) / loop.getStep();
 }
 
-static void alternate(scf::ForOp outer, KLoop inner) {
+/// Lets one group at a time run the K loop, or all of a tile if the tiles need
+/// an order.
+static void takeTurns(scf::ForOp outer, KLoop inner, Value group) {
   ImplicitLocOpBuilder builder(outer.getLoc(), outer);
-  Int group(builder, GroupIdOp::create(builder));
-  auto isLast =
-      scf::IfOp::create(builder, group == 1, /*withElseRegion=*/false);
+  auto isLast = scf::IfOp::create(builder, Int(builder, group) == 1,
+                                  /*withElseRegion=*/false);
   builder.setInsertionPoint(isLast.thenYield());
   PassTurnOp::create(builder);
   Block *body = outer.getBody();
@@ -103,8 +104,12 @@ static void alternate(scf::ForOp outer, KLoop inner) {
   builder.setInsertionPoint(isOrdered ? body->getTerminator()
                                       : inner.last->getNextNode());
   PassTurnOp::create(builder);
+}
 
-  // The group whose tile it is not needs only the K loop's bounds.
+/// Gives `group` every other iteration. In the rest it skips the ring's stages,
+/// for which it needs only the K loop's bounds.
+static void skipOtherTiles(scf::ForOp outer, KLoop inner, Value group) {
+  Block *body = outer.getBody();
   SetVector<Operation *> bounds;
   BackwardSliceOptions options(
       [&](Operation *op) { return op->getBlock() == body; });
@@ -118,7 +123,7 @@ static void alternate(scf::ForOp outer, KLoop inner) {
     if (!bounds.contains(&op))
       work.push_back(&op);
 
-  builder.setInsertionPointToEnd(body);
+  auto builder = ImplicitLocOpBuilder::atBlockEnd(outer.getLoc(), body);
   Type i32 = builder.getI32Type();
   Int iteration = getIteration(builder, outer);
   Value cursor = outer.getRegionIterArg(0);
@@ -182,7 +187,10 @@ LogicalResult mlir::tilegemm::alternateTiles(Region &consumers) {
   if (std::optional<KLoop> inner = outer ? findKLoop(outer) : std::nullopt) {
     if (failed(checkEitherGroupCanRun(consumers)))
       return failure();
-    alternate(outer, *inner);
+    OpBuilder builder(outer);
+    Value group = GroupIdOp::create(builder, outer.getLoc());
+    takeTurns(outer, *inner, group);
+    skipOtherTiles(outer, *inner, group);
     return success();
   }
   return emitError(

@@ -84,6 +84,37 @@ static Operation *findObstacle(gpu::GPUFuncOp kernel) {
   return obstacle;
 }
 
+/// Adds the producer's warps to the block, and ends the kernel with two roles
+/// that are still empty.
+static FailureOr<SpecializeOp> createRoles(gpu::GPUFuncOp kernel,
+                                           Config config) {
+  int numConsumers = getNumWarps(kernel);
+  // The kernel has TMA loads, whatever its config says.
+  config.copy = CopyMode::Tma;
+  RegisterBudget budget =
+      getRegisterBudget(config, numConsumers, holdsOp<UnfoldOp>(kernel));
+  int numProducers = 1;
+  for (AllocOp alloc : kernel.getOps<AllocOp>())
+    if (auto ring = dyn_cast<TypedValue<RingType>>(alloc.getResult()))
+      numProducers = std::max(numProducers, countAsyncWarps(ring));
+  budget.numWarps =
+      std::max(budget.numWarps,
+               numConsumers * config.getNumConsumerGroups() + numProducers);
+  if (budget.numWarps > kMaxWarpsPerBlock)
+    return kernel.emitError("the block has no room for a producer warp; use "
+                            "specialize=off");
+  kernel.setKnownBlockSize(ArrayRef{budget.numWarps * kWarpSize, 1, 1});
+
+  ImplicitLocOpBuilder builder(kernel.getLoc(), kernel.front().getTerminator());
+  return SpecializeOp::create(
+      builder, builder.getDenseI32ArrayAttr({numConsumers, numProducers}),
+      config.pingpong ? builder.getDenseI32ArrayAttr({2, 1}) : nullptr,
+      budget.producer
+          ? builder.getDenseI32ArrayAttr({budget.consumer, budget.producer})
+          : nullptr,
+      /*rolesCount=*/2);
+}
+
 static LogicalResult specialize(gpu::GPUFuncOp kernel) {
   Config config = getKernelConfig(kernel);
   if (!config.specialize || !holdsOp<TmaLoadOp>(kernel) ||
@@ -102,35 +133,13 @@ static LogicalResult specialize(gpu::GPUFuncOp kernel) {
     return success();
   }
 
-  int numConsumers = getNumWarps(kernel);
-  config.copy = CopyMode::Tma;
-  RegisterBudget budget =
-      getRegisterBudget(config, numConsumers, holdsOp<UnfoldOp>(kernel));
-  int numProducers = 1;
-  for (AllocOp alloc : kernel.getOps<AllocOp>())
-    if (auto ring = dyn_cast<TypedValue<RingType>>(alloc.getResult()))
-      numProducers = std::max(numProducers, countAsyncWarps(ring));
-  budget.numWarps =
-      std::max(budget.numWarps,
-               numConsumers * config.getNumConsumerGroups() + numProducers);
-  if (budget.numWarps > kMaxWarpsPerBlock)
-    return kernel.emitError("the block has no room for a producer warp; use "
-                            "specialize=off");
-  kernel.setKnownBlockSize(ArrayRef{budget.numWarps * kWarpSize, 1, 1});
-
-  Block &body = kernel.front();
-  ImplicitLocOpBuilder builder(kernel.getLoc(), body.getTerminator());
-  auto roles = SpecializeOp::create(
-      builder, builder.getDenseI32ArrayAttr({numConsumers, numProducers}),
-      config.pingpong ? builder.getDenseI32ArrayAttr({2, 1}) : nullptr,
-      budget.producer
-          ? builder.getDenseI32ArrayAttr({budget.consumer, budget.producer})
-          : nullptr,
-      /*rolesCount=*/2);
-  Region &consumers = roles.getRoles()[0], &producer = roles.getRoles()[1];
+  FailureOr<SpecializeOp> roles = createRoles(kernel, config);
+  if (failed(roles))
+    return failure();
+  Region &consumers = roles->getRoles()[0], &producer = roles->getRoles()[1];
   Block &work = consumers.emplaceBlock();
   for (Operation &op : llvm::make_early_inc_range(
-           llvm::make_range(body.begin(), roles->getIterator())))
+           llvm::make_range(kernel.front().begin(), (*roles)->getIterator())))
     if (!isa<AllocOp>(op))
       op.moveBefore(&work, work.end());
   IRMapping mapping;
