@@ -1,4 +1,5 @@
 tilegemm_mlir_library(TileGemmToRuntime
+  Arguments.cpp
   BufferizeEntries.cpp
   ConvertEntriesToLLVM.cpp
   ConvertToRuntime.cpp

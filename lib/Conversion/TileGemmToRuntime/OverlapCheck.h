@@ -3,19 +3,11 @@
 #ifndef TILEGEMM_LIB_CONVERSION_TILEGEMMTORUNTIME_OVERLAPCHECK_H
 #define TILEGEMM_LIB_CONVERSION_TILEGEMMTORUNTIME_OVERLAPCHECK_H
 
+#include "Arguments.h"
 #include "Symbols.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 namespace mlir::tilegemm {
-
-/// An argument, as tgrtCheckOverlap takes it.
-struct ArrayArgument {
-  unsigned position;
-  Value address;
-  MemRefType type;
-  /// There are no strides if it is packed.
-  SmallVector<OpFoldResult> sizes, strides;
-};
 
 /// `sizes` gives those of the results, and then the workspace's. The entry's
 /// last arguments are their addresses. `written` may be null.
