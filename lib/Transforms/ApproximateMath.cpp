@@ -97,9 +97,9 @@ double Tolerances::getLimit(OpOperand &use) const {
     return get(user);
   if (!isa<arith::MulFOp, arith::DivFOp>(user))
     return 0;
-  bool isShared = inexact.contains(user->getOperand(0)) &&
-                  inexact.contains(user->getOperand(1));
-  return isShared ? get(user) / 2 : get(user);
+  bool areBothInexact = inexact.contains(user->getOperand(0)) &&
+                        inexact.contains(user->getOperand(1));
+  return areBothInexact ? get(user) / 2 : get(user);
 }
 
 //===----------------------------------------------------------------------===//

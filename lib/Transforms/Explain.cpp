@@ -48,7 +48,7 @@ static void addChoice(remark::detail::InFlightRemark &remark,
 
 Explainer::Explainer(Problem problem, const Config &request,
                      const Config &refined)
-    : problem(std::move(problem)), request(refined),
+    : problem(std::move(problem)), refined(refined),
       origin(isComplete(request)  ? "forced"
              : refined == request ? "the cost model"
                                   : "the tuning file") {}
@@ -62,7 +62,7 @@ void Explainer::explainChoice(GemmOp op, const Config &config,
   if (isFallback)
     return;
   if (!ranked)
-    ranked = *rankConfigs(request, problem, 1 + kNumRunnersUp);
+    ranked = *rankConfigs(refined, problem, 1 + kNumRunnersUp);
   for (auto [place, other] : llvm::drop_begin(llvm::enumerate(*ranked)))
     remark << remark::detail::Remark::Arg("RunnerUp" + std::to_string(place),
                                           predictTime(other, problem) +
@@ -83,5 +83,5 @@ void Explainer::explainRefusal(GemmOp op, StringRef reason, bool isFallback) {
   auto report = isFallback ? remark::missed : remark::failed;
   if (auto remark = report(op.getLoc(), getOptions(op, "Refused")))
     remark << metric("Problem", describe(problem, qualify(isFallback)))
-           << metric("Config", request.str()) << metric("Reason", reason);
+           << metric("Config", refined.str()) << metric("Reason", reason);
 }

@@ -23,7 +23,7 @@ public:
 
 private:
   Problem problem;
-  Config request;
+  Config refined;
   const char *origin;
   std::optional<std::vector<Config>> ranked;
 };

@@ -96,6 +96,8 @@ Scheduler::Scheduler(RingLoop &match, const Config &config)
   sortConsumers();
 }
 
+/// Whether `double_buffer` covers all that `read` feeds. One that feeds no mma
+/// counts as A.
 bool Scheduler::isReadEarly(ReadOp read) const {
   OperandSet operands = findMmaOperands(read);
   return (operands == OperandSet::None ? OperandSet::A : operands) -

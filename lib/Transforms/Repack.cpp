@@ -40,9 +40,10 @@ static FragmentType findWiderType(FragmentType fragment, SharedType shared,
 }
 
 static void repackBefore(WriteOp write, const Gpu &gpu) {
+  // stmatrix came with TMA.
   FragmentType wider =
       findWiderType(write.getValue().getType(), write.getTile().getType(),
-                    write.getOffset(), gpu.hasTma());
+                    write.getOffset(), /*allowMatrices=*/gpu.hasTma());
   if (!wider)
     return;
   ImplicitLocOpBuilder builder(write.getLoc(), write);

@@ -230,6 +230,7 @@ static bool holdsTileOp(gpu::GPUFuncOp kernel) {
 /// Gives a kernel that someone else wrote the settings that its passes obey.
 static LogicalResult configureKernel(gpu::GPUFuncOp kernel, Config request) {
   request.suggest(getKernelConfig(kernel));
+  // The config names its target, even the default one.
   request.arch.suggest(*request.arch);
   Status status = checkSchedule(request);
   if (status.failed())

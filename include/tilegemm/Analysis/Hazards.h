@@ -11,8 +11,9 @@ namespace mlir::tilegemm {
 struct TileHazards {
   bool read = false;
   bool written = false;
-  /// Written, and since then no proxy fence (with a barrier after it).
+  /// Written, and since then no proxy fence.
   bool unfenced = false;
+  /// Written, and since then no proxy fence with a barrier after it.
   bool hiddenFromAsync = false;
   bool readByPendingMma = false;
   /// If a TMA store may be reading it, how many stores have followed that one.

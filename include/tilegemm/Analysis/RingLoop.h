@@ -36,6 +36,7 @@ struct RingSteps {
 /// then uses it.
 struct RingLoop {
   /// Fails with a remark that says why, unless `loop` can be skewed safely.
+  /// The loop must hold an `acquire`.
   static FailureOr<RingLoop> match(scf::ForOp loop);
 
   scf::ForOp loop;

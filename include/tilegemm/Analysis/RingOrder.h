@@ -9,8 +9,7 @@ namespace mlir::tilegemm {
 
 /// Reports the first op that breaks the ring's protocol, which would otherwise
 /// race or hang. It checks as far as it can follow the program: up to roles or
-/// a `drain`. A ring with
-/// `tma_load` ops is taken to be scheduled already.
+/// a `drain`. A ring with `tma_load` ops is taken to be scheduled already.
 LogicalResult checkRingOrder(TypedValue<RingType> ring);
 
 } // namespace mlir::tilegemm

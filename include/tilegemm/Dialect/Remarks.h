@@ -27,8 +27,8 @@ inline std::optional<Finding> getFinding(Diagnostic &diagnostic) {
 /// Of what goes to MLIR's remark engine, which is off until a filter names it.
 constexpr StringLiteral kRemarkCategory = "tilegemm";
 
-/// On an `scf.if` whose else region runs the same product, for operands that
-/// are less aligned.
+/// On an `scf.if` whose else region does the same work for operands that are
+/// less aligned, or larger.
 constexpr StringLiteral kFallbackAttrName = "tilegemm.fallback";
 
 } // namespace mlir::tilegemm

@@ -30,7 +30,9 @@ namespace mlir::tilegemm {
 using namespace mlir;
 using namespace mlir::tilegemm;
 
-static void storeResults(func::FuncOp entry) {
+/// Makes `entry` store its results through its last argument, and return a
+/// status in their place.
+static void returnStatus(func::FuncOp entry) {
   ImplicitLocOpBuilder builder(entry.getLoc(), entry.getContext());
   Type pointer = builder.getType<LLVM::LLVMPointerType>();
   Type word = builder.getI64Type(), status = builder.getI32Type();
@@ -187,7 +189,7 @@ struct ConvertEntriesToLLVM
       return signalPassFailure();
     Symbols symbols(getOperation());
     for (func::FuncOp entry : getEntries(getOperation())) {
-      storeResults(entry);
+      returnStatus(entry);
       returnAtFailures(entry, symbols);
     }
     if (failed(convertToLLVM(getOperation())))

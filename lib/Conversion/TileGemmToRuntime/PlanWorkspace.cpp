@@ -25,7 +25,7 @@ using namespace mlir;
 using namespace mlir::tilegemm;
 using ::tilegemm::runtime::Arena;
 
-/// Holding each product here keeps an overflow from hiding.
+/// Counts of bytes saturate here, so that none can wrap round to a small one.
 constexpr uint64_t kTooLarge = Arena::kMaxBytes + 1;
 
 static MemRefType getType(Operation *alloc) {
