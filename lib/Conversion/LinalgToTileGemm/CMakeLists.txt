@@ -1,4 +1,5 @@
 tilegemm_mlir_library(TileGemmLinalgToTileGemm
+  Assertions.cpp
   Channels.cpp
   EmitGemm.cpp
   Factors.cpp

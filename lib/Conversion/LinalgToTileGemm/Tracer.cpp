@@ -2,12 +2,10 @@
 
 #include "tilegemm/Conversion/LinalgToTileGemm/Tracer.h"
 
-#include "mlir/Dialect/Affine/Utils.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "tilegemm/Conversion/LinalgToTileGemm/Assertions.h"
-#include "tilegemm/Dialect/Arithmetic.h"
 
 using namespace mlir;
 using namespace mlir::tilegemm;
@@ -227,18 +225,13 @@ void Tracer::assertRequirements(OpBuilder &builder, SizeBuilder &values) const {
   }
   for (const auto &[index, sizes, limit, where, message] : space.getReaches()) {
     ImplicitLocOpBuilder at(where, builder);
-    Int isEmpty(at, arith::ConstantIntOp::create(at, 0, 1));
-    SmallVector<Value> last;
-    for (const Size &size : sizes) {
-      Int count(at, values.getValue(size));
-      isEmpty = isEmpty | (count == 0);
-      last.push_back(count - 1);
-    }
-    Int furthest(at, affine::expandAffineExpr(at, where, index, last, {}));
-    Int end(at,
-            getValueOrCreateConstantIndexOp(at, where, values.getSum(limit)));
-    assertSizes(at, where, arith::CmpIPredicate::slt,
-                isEmpty.select(end - 1, furthest), end, message);
+    auto loopSizes = llvm::map_to_vector(
+        sizes, [&](const Size &size) { return values.getValue(size); });
+    Value end =
+        getValueOrCreateConstantIndexOp(at, where, values.getSum(limit));
+    // A negative pad may cut off more than there is.
+    end = at.createOrFold<arith::MaxSIOp>(end, values.getValue(0));
+    assertWindowFits(at, index, loopSizes, end, message);
   }
 }
 

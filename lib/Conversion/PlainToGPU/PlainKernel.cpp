@@ -15,17 +15,16 @@
 #include "PlainKernel.h"
 
 #include "mlir/Dialect/Affine/Utils.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/IRMapping.h"
-#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tilegemm/Conversion/LinalgToRows/Buffers.h"
 #include "tilegemm/Conversion/LinalgToTileGemm/Assertions.h"
 #include "tilegemm/Conversion/LinalgToTileGemm/Sum.h"
 #include "tilegemm/Dialect/KernelModules.h"
 #include "tilegemm/Dialect/Utils.h"
+#include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
 using namespace mlir::tilegemm;
@@ -255,18 +254,6 @@ static void assertInBounds(ImplicitLocOpBuilder &builder, linalg::LinalgOp op,
                            ArrayRef<Value> sizes) {
   if (!op.hasDynamicShape())
     return;
-  auto compare = [&](arith::CmpIPredicate predicate, Value lhs, Value rhs) {
-    return builder.createOrFold<arith::CmpIOp>(predicate, lhs, rhs);
-  };
-  Value zero = getIndex(builder, 0), one = getIndex(builder, 1);
-  SmallVector<Value> first(sizes.size(), zero), last;
-  Value isEmpty = arith::ConstantIntOp::create(builder, 0, 1);
-  for (Value size : sizes) {
-    last.push_back(builder.createOrFold<arith::SubIOp>(size, one));
-    isEmpty = builder.createOrFold<arith::OrIOp>(
-        isEmpty, compare(arith::CmpIPredicate::eq, size, zero));
-  }
-
   for (OpOperand &operand : op->getOpOperands())
     for (auto [dim, expr] :
          llvm::enumerate(op.getMatchingIndexingMap(&operand).getResults())) {
@@ -274,23 +261,13 @@ static void assertInBounds(ImplicitLocOpBuilder &builder, linalg::LinalgOp op,
       std::string what =
           llvm::formatv("dimension {0} of operand {1} of {2}", dim,
                         operand.getOperandNumber(), op->getName());
-      if (auto loop = dyn_cast<AffineDimExpr>(expr)) {
+      what += " disagrees with the other operands";
+      if (auto loop = dyn_cast<AffineDimExpr>(expr))
         assertSizes(builder, op.getLoc(), arith::CmpIPredicate::eq, size,
-                    sizes[loop.getPosition()],
-                    what + " disagrees with the other operands");
-        continue;
-      }
-      auto at = [&, expr = expr](ValueRange corner) {
-        return affine::expandAffineExpr(builder, op.getLoc(), expr, corner, {});
-      };
-      Value start = at(first);
-      Value furthest = builder.createOrFold<arith::MaxUIOp>(start, at(last));
-      furthest = builder.createOrFold<arith::SelectOp>(isEmpty, zero, furthest);
-      size = builder.createOrFold<arith::SelectOp>(isEmpty, one, size);
-      assertSizes(builder, op.getLoc(), arith::CmpIPredicate::ult, furthest,
-                  size,
-                  what + " disagrees with the other operands: an index is not "
-                         "within its size");
+                    sizes[loop.getPosition()], what);
+      else
+        assertWindowFits(builder, expr, sizes, size,
+                         what + ": an index is not within its size");
     }
 }
 

@@ -49,14 +49,11 @@ static void checkSlice(ImplicitLocOpBuilder &builder, const ShapeTable &shapes,
     Int zero = toInt(builder, builder.getIndexAttr(0));
     assertSizes(builder, slice.getLoc(), Predicate::sge, length, zero,
                 "size " + Twine(dim) + " of " + name + " is negative");
-    // As unsigned numbers, negative indices are past any end.
     Int furthest = first.max(first + (length - 1) * toInt(builder, step));
-    Int end(builder, getSize(builder, whole, dim));
-    assertSizes(builder, slice.getLoc(), Predicate::ult,
-                (length == 0).select(zero, furthest),
-                (length == 0).select(zero + 1, end),
-                "an index of " + name +
-                    " is not within the size of dimension " + Twine(dim));
+    Value end = getSize(builder, whole, dim);
+    assertWithin(builder, furthest, end, length == 0,
+                 "an index of " + name +
+                     " is not within the size of dimension " + Twine(dim));
   }
 }
 

@@ -5,7 +5,6 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "mlir/IR/Matchers.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace mlir::tilegemm {
@@ -15,21 +14,19 @@ constexpr StringLiteral kShowsSizesAttrName = "tilegemm.shows_sizes";
 
 /// Asserts that `lhs` and `rhs` compare as `predicate` says, unless that is
 /// known.
-inline void assertSizes(OpBuilder &builder, Location loc,
-                        arith::CmpIPredicate predicate, Value lhs, Value rhs,
-                        const Twine &message) {
-  Value holds = builder.createOrFold<arith::CmpIOp>(loc, predicate, lhs, rhs);
-  if (matchPattern(holds, m_One()))
-    return;
-  std::string text = message.str();
-  APInt first, second;
-  if (matchPattern(lhs, m_ConstantInt(&first)) &&
-      matchPattern(rhs, m_ConstantInt(&second)))
-    text += llvm::formatv(" ({0} against {1})", first.getSExtValue(),
-                          second.getSExtValue());
-  cf::AssertOp::create(builder, loc, holds, text)
-      ->setAttr(kShowsSizesAttrName, builder.getUnitAttr());
-}
+void assertSizes(OpBuilder &builder, Location loc,
+                 arith::CmpIPredicate predicate, Value lhs, Value rhs,
+                 const Twine &message);
+
+/// Asserts that `index` is below `size`, unless `isEmpty` says that nothing is
+/// accessed. A negative index counts as a large one.
+void assertWithin(ImplicitLocOpBuilder &builder, Value index, Value size,
+                  Value isEmpty, const Twine &message);
+
+/// The same for what `index` gives at the first and the last point of loops of
+/// these sizes.
+void assertWindowFits(ImplicitLocOpBuilder &builder, AffineExpr index,
+                      ValueRange loopSizes, Value size, const Twine &message);
 
 } // namespace mlir::tilegemm
 

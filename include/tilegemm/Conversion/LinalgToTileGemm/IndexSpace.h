@@ -56,13 +56,14 @@ public:
     /// Once it is split: its outer part, which its inner part follows.
     std::optional<unsigned> parts;
   };
-  /// What the run must check.
+  /// The run must check that two sizes are equal.
   struct Equality {
     Size lhs, rhs;
     Location loc;
     std::string message;
   };
-  /// So is this: an index in an op's own loops must stay below a sum of sizes.
+  /// The run must check that an index in an op's own loops stays below the sum
+  /// of `limit`.
   struct Reach {
     AffineExpr index;
     Shape loopSizes, limit;
