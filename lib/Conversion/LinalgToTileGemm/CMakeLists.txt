@@ -4,6 +4,7 @@ tilegemm_mlir_library(TileGemmLinalgToTileGemm
   EmitGemm.cpp
   Factors.cpp
   Fusion.cpp
+  GemmLoops.cpp
   IndexSpace.cpp
   LinalgToTileGemm.cpp
   Match.cpp

@@ -26,8 +26,8 @@ public:
       : builder(builder), loc(loc), values(values), sizes(sizes) {}
 
   Value createEmpty(ArrayRef<Size> shape, Type elementType);
-  /// A row-major copy of `view`, with a dimension for each of `axes`.
-  StridedView copy(const StridedView &view, ArrayRef<unsigned> axes);
+  /// A row-major copy of `view`, with a dimension for each of `loopsToKeep`.
+  StridedView copy(const StridedView &view, ArrayRef<unsigned> loopsToKeep);
   /// Those of memrefs, once the gemm has read them.
   void freeCopies();
 
