@@ -6,9 +6,9 @@
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tilegemm/Conversion/LinalgToTileGemm/Assertions.h"
+#include "tilegemm/Conversion/LinalgToTileGemm/Bodies.h"
 #include "tilegemm/Conversion/PlainToGPU/Gathers.h"
 
 using namespace mlir;
@@ -56,12 +56,7 @@ bool ForeignOp::hasBody(ValueRange tensors, Type result) const {
 }
 
 Value ForeignOp::inlineBody(OpBuilder &builder, ValueRange arguments) const {
-  Block &body = op->getRegion(0).front();
-  IRMapping values;
-  values.map(body.getArguments(), arguments);
-  for (Operation &inner : llvm::drop_end(body))
-    builder.clone(inner, values);
-  return values.lookupOrDefault(body.back().getOperand(0));
+  return inlineBlock(builder, op->getRegion(0).front(), arguments);
 }
 
 /// The second output carries the running value from one step to the next, which

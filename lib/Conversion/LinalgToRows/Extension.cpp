@@ -4,6 +4,7 @@
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "tilegemm/Conversion/LinalgToTileGemm/Bodies.h"
 #include "tilegemm/Conversion/LinalgToTileGemm/Overlap.h"
 #include "tilegemm/Dialect/KernelModules.h"
 #include "tilegemm/Dialect/Scratch.h"
@@ -162,16 +163,12 @@ Value Extension::addInput(Value input) {
 }
 
 Value Extension::buildOldEpilogue(ImplicitLocOpBuilder &builder,
-                                  ValueRange sums, Side side) {
-  Block &old = gemm.getEpilogue().front();
+                                  OpBuilder &inside, ValueRange sums,
+                                  Side side) {
   SmallVector<Value> arguments = sums;
   for (Value input : gemm.getEpilogueInputs())
     arguments.push_back(addInput(viewSide(builder, input, side)));
-  IRMapping scalars;
-  scalars.map(old.getArguments(), arguments);
-  for (Operation &op : old.without_terminator())
-    epilogue->push_back(op.clone(scalars));
-  return scalars.lookup(old.back().getOperand(0));
+  return inlineBlock(inside, gemm.getEpilogue().front(), arguments);
 }
 
 /// Gives the new epilogue a value for all that the rows op's region takes.
@@ -184,8 +181,10 @@ void Extension::mapArguments(ImplicitLocOpBuilder &builder, OpBuilder &inside,
   llvm::SmallDenseMap<Side, Value> results;
   if (pairLoop) {
     Value side = epilogue->addArgument(builder.getI32Type(), loc);
-    results[Side::First] = buildOldEpilogue(builder, sums[0], Side::First);
-    results[Side::Second] = buildOldEpilogue(builder, sums[1], Side::Second);
+    results[Side::First] =
+        buildOldEpilogue(builder, inside, sums[0], Side::First);
+    results[Side::Second] =
+        buildOldEpilogue(builder, inside, sums[1], Side::Second);
     results[Side::Own] = arith::SelectOp::create(
         inside, loc,
         arith::TruncIOp::create(inside, loc, inside.getI1Type(), side),
@@ -194,7 +193,7 @@ void Extension::mapArguments(ImplicitLocOpBuilder &builder, OpBuilder &inside,
                 Value(arith::IndexCastOp::create(inside, loc,
                                                  inside.getIndexType(), side)));
   } else {
-    results[Side::Own] = buildOldEpilogue(builder, sums, Side::Own);
+    results[Side::Own] = buildOldEpilogue(builder, inside, sums, Side::Own);
   }
 
   for (auto [number, element] : llvm::enumerate(

@@ -43,8 +43,8 @@ private:
   Value view(ImplicitLocOpBuilder &builder, unsigned array);
   Value viewSide(ImplicitLocOpBuilder &builder, Value input, Side side);
   Value addInput(Value input);
-  Value buildOldEpilogue(ImplicitLocOpBuilder &builder, ValueRange sums,
-                         Side side);
+  Value buildOldEpilogue(ImplicitLocOpBuilder &builder, OpBuilder &inside,
+                         ValueRange sums, Side side);
   void mapArguments(ImplicitLocOpBuilder &builder, OpBuilder &inside,
                     IRMapping &scalars);
   Value allocateTotals(ImplicitLocOpBuilder &builder, Type type);

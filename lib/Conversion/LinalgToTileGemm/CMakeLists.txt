@@ -1,5 +1,6 @@
 tilegemm_mlir_library(TileGemmLinalgToTileGemm
   Assertions.cpp
+  Bodies.cpp
   Channels.cpp
   EmitGemm.cpp
   Factors.cpp

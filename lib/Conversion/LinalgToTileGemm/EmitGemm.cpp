@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "tilegemm/Conversion/LinalgToTileGemm/Bodies.h"
 #include "tilegemm/Dialect/Utils.h"
 
 using namespace mlir;
@@ -68,14 +69,8 @@ Value GemmEmitter::createCount(const Size &size) {
                                      builder.getIndexTensorAttr(llvm::to_vector(
                                          llvm::seq(size.getConstant()))));
   Value empty = tensor::EmptyOp::create(builder, loc, values.get(size), index);
-  auto yieldIndex = [](OpBuilder &body, Location loc, ValueRange) {
-    Value position = linalg::IndexOp::create(body, loc, 0);
-    linalg::YieldOp::create(body, loc, position);
-  };
-  return linalg::GenericOp::create(builder, loc, empty.getType(), ValueRange(),
-                                   empty, builder.getDimIdentityMap(),
-                                   utils::IteratorType::parallel, yieldIndex)
-      .getResult(0);
+  return fillByIndex(builder, loc, empty,
+                     [](OpBuilder &, ValueRange point) { return point[0]; });
 }
 
 /// A gemm would take a scalar of type index for a symbol.

@@ -8,6 +8,7 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Support/DebugStringHelper.h"
+#include "tilegemm/Conversion/LinalgToTileGemm/Bodies.h"
 #include "tilegemm/Dialect/Utils.h"
 
 using namespace mlir;
@@ -160,15 +161,9 @@ Fusion::evaluateBody(const LoopNest &nest, const Position &loops, Value only) {
     elements[number] = *element;
   }
 
-  if (!nest.body) {
-    auto types = llvm::map_to_vector(nest.op->getResultTypes(), [](Type type) {
-      return getElementTypeOrSelf(type);
-    });
-    Operation *scalar =
-        builder.create(nest.op->getLoc(), nest.op->getName().getIdentifier(),
-                       elements, types, nest.op->getAttrs());
-    return SmallVector<Value>(scalar->getResults());
-  }
+  if (!nest.body)
+    return SmallVector<Value>(
+        cloneForScalars(builder, nest.op, elements)->getResults());
 
   IRMapping scalars;
   scalars.map(nest.body->getArguments(), elements);

@@ -7,6 +7,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "tilegemm/Conversion/LinalgToTileGemm/Bodies.h"
 #include "tilegemm/Dialect/Scratch.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -111,23 +112,14 @@ Value MatrixBuilder::copyTensor(const StridedView &view, ArrayRef<Axis> axes,
         ReassociationIndices(
             llvm::to_vector(llvm::seq<int64_t>(view.shape.size()))));
 
-  auto readElement = [&](OpBuilder &body, Location loc, ValueRange) {
-    SmallVector<Value> point, position;
-    for (size_t dim : llvm::seq(axes.size()))
-      point.push_back(linalg::IndexOp::create(body, loc, dim));
+  auto readElement = [&](OpBuilder &body, ValueRange point) -> Value {
+    SmallVector<Value> position;
     for (AffineExpr index : indices)
       position.push_back(
           affine::expandAffineExpr(body, loc, index, point, symbols));
-    Value element = tensor::ExtractOp::create(body, loc, source, position);
-    linalg::YieldOp::create(body, loc, element);
+    return tensor::ExtractOp::create(body, loc, source, position);
   };
-  return linalg::GenericOp::create(
-             builder, loc, copy.getType(), ValueRange(), copy,
-             builder.getMultiDimIdentityMap(axes.size()),
-             SmallVector<utils::IteratorType>(axes.size(),
-                                              utils::IteratorType::parallel),
-             readElement)
-      .getResult(0);
+  return fillByIndex(builder, loc, copy, readElement);
 }
 
 StridedView MatrixBuilder::copy(const StridedView &view,

@@ -4,8 +4,7 @@
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
-#include "mlir/IR/IRMapping.h"
-#include "mlir/IR/TypeUtilities.h"
+#include "tilegemm/Conversion/LinalgToTileGemm/Bodies.h"
 #include "llvm/ADT/SmallBitVector.h"
 
 using namespace mlir;
@@ -54,22 +53,6 @@ static llvm::SmallBitVector getVaryingLoops(Value array, AffineMap map) {
   return varying;
 }
 
-/// Gives what `nest` computes from the first of `elements`.
-static Value inlineBody(OpBuilder &builder, const LoopNest &nest,
-                        ValueRange elements) {
-  if (!nest.body)
-    return builder
-        .create(nest.op->getLoc(), nest.op->getName().getIdentifier(), elements,
-                getElementTypeOrSelf(nest.op->getResult(0)),
-                nest.op->getAttrs())
-        ->getResult(0);
-  IRMapping scalars;
-  scalars.map(nest.body->getArguments(), elements);
-  for (Operation &op : nest.body->without_terminator())
-    builder.clone(op, scalars);
-  return scalars.lookupOrDefault(nest.body->getTerminator()->getOperand(0));
-}
-
 FailureOr<linalg::GenericOp>
 mlir::tilegemm::fuseMultiplyIntoSum(RewriterBase &rewriter,
                                     linalg::LinalgOp op) {
@@ -106,14 +89,16 @@ mlir::tilegemm::fuseMultiplyIntoSum(RewriterBase &rewriter,
     return failure();
 
   rewriter.setInsertionPoint(op);
-  LoopNest sum{op, op->getOperands(), {}, op.getBlock()};
   auto product = linalg::GenericOp::create(
       rewriter, op.getLoc(), op->getResultTypes(), factors, op.getDpsInits(),
       maps, op.getIteratorTypesArray(),
       [&](OpBuilder &body, Location loc, ValueRange elements) {
-        Value term = inlineBody(body, *nest, elements.take_front(2));
-        linalg::YieldOp::create(body, loc,
-                                inlineBody(body, sum, {term, elements[2]}));
+        ValueRange scalars = elements.take_front(2);
+        Value term =
+            nest->body ? inlineBlock(body, *nest->body, scalars)
+                       : cloneForScalars(body, producer, scalars)->getResult(0);
+        linalg::YieldOp::create(
+            body, loc, inlineBlock(body, *op.getBlock(), {term, elements[2]}));
       });
   if (matchContraction(product).failed()) {
     rewriter.eraseOp(product);

@@ -17,9 +17,9 @@
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
 #include "mlir/Dialect/Utils/IndexingUtils.h"
-#include "mlir/IR/IRMapping.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tilegemm/Conversion/LinalgToTileGemm/Assertions.h"
+#include "tilegemm/Conversion/LinalgToTileGemm/Bodies.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
@@ -69,18 +69,14 @@ Value mlir::tilegemm::buildByIndex(
           toInt(builder, size), arith::ConstantIndexOp::create(builder, stated),
           "dimension " + Twine(dim) + " of the result disagrees with its type");
   }
-  auto buildBody = [&](OpBuilder &body, Location loc, ValueRange) {
-    At at(loc, body);
-    linalg::YieldOp::create(at, element(at, getPoint(at, sizes.size())));
+  auto buildElement = [&](OpBuilder &body, ValueRange indices) {
+    At at(builder.getLoc(), body);
+    return element(at, llvm::map_to_vector(indices, [&](Value index) {
+                     return Int(at, index);
+                   }));
   };
   Value empty = tensor::EmptyOp::create(builder, type, dynamicSizes);
-  return linalg::GenericOp::create(
-             builder, type, ValueRange(), empty,
-             builder.getMultiDimIdentityMap(sizes.size()),
-             SmallVector<utils::IteratorType>(sizes.size(),
-                                              utils::IteratorType::parallel),
-             buildBody)
-      .getResult(0);
+  return fillByIndex(builder, builder.getLoc(), empty, buildElement);
 }
 
 /// A negative index counts as a large one.
@@ -110,14 +106,6 @@ static Value extractOrFail(At &builder, Value tensor, ArrayRef<Int> indices,
   cf::AssertOp::create(builder, isInside(builder, indices, sizes),
                        "an index is out of bounds");
   return extractAt(builder, tensor, indices);
-}
-
-static Value inlineRegion(At &builder, Region &region, ArrayRef<Int> point) {
-  IRMapping values;
-  values.map(region.getArguments(), toValues(point));
-  for (Operation &op : region.front().without_terminator())
-    builder.clone(op, values);
-  return values.lookupOrDefault(region.front().getTerminator()->getOperand(0));
 }
 
 /// A tensor cannot be written at places that its elements choose, so this works
@@ -168,7 +156,7 @@ static Value lower(At &builder, tensor::GenerateOp op) {
       builder, op.getType(),
       getMixedValues(op.getType().getShape(), op.getDynamicExtents(), builder),
       [&](At &at, ArrayRef<Int> point) {
-        return inlineRegion(at, op.getBody(), point);
+        return inlineBlock(at, op.getBody().front(), toValues(point));
       });
 }
 
@@ -188,7 +176,9 @@ static Value lower(At &builder, tensor::PadOp op) {
         return choose(
             at, isInside(at, from, inner),
             [&] { return extractAt(at, op.getSource(), from); },
-            [&] { return inlineRegion(at, op.getRegion(), point); });
+            [&] {
+              return inlineBlock(at, op.getRegion().front(), toValues(point));
+            });
       });
 }
 

@@ -15,7 +15,7 @@
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
-#include "mlir/IR/TypeUtilities.h"
+#include "tilegemm/Conversion/LinalgToTileGemm/Bodies.h"
 #include "tilegemm/Conversion/PlainToGPU/Gathers.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -183,10 +183,7 @@ Value Scalarizer::compute(OpResult tensor, ArrayRef<int64_t> position,
         if (llvm::is_contained(scalars, Value()))
           return {};
         builder.setInsertionPoint(op);
-        return builder
-            .create(op->getLoc(), op->getName().getIdentifier(), scalars,
-                    getElementTypeOrSelf(tensor), op->getAttrs())
-            ->getResult(0);
+        return cloneForScalars(builder, op, scalars)->getResult(0);
       });
 }
 
