@@ -4,7 +4,7 @@
 
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/IR/Matchers.h"
-#include "tilegemm/Conversion/LinalgToTileGemm/Sum.h"
+#include "tilegemm/Conversion/LinalgToTileGemm/Match.h"
 #include "tilegemm/Dialect/Arithmetic.h"
 #include "tilegemm/Dialect/Utils.h"
 #include "llvm/ADT/TypeSwitch.h"

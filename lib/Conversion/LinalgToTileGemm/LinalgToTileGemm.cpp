@@ -216,11 +216,14 @@ static SmallVector<linalg::LinalgOp> findLinalgOps(Operation *function) {
   return ops;
 }
 
+using Rewrite = FailureOr<linalg::GenericOp> (*)(RewriterBase &,
+                                                 linalg::LinalgOp);
+constexpr Rewrite kRewrites[] = {fuseMultiplyIntoSum, expandZeroPoints,
+                                 moveChannelsLast};
+
 /// Gives the product that `op` hid, which takes its config, or else `op`.
-static linalg::LinalgOp exposeProduct(
-    RewriterBase &rewriter, linalg::LinalgOp op,
-    function_ref<FailureOr<linalg::GenericOp>(RewriterBase &, linalg::LinalgOp)>
-        rewrite) {
+static linalg::LinalgOp exposeProduct(RewriterBase &rewriter,
+                                      linalg::LinalgOp op, Rewrite rewrite) {
   ConfigAttr config = getOwnConfig(op);
   FailureOr<linalg::GenericOp> product = rewrite(rewriter, op);
   if (failed(product))
@@ -244,7 +247,7 @@ mlir::tilegemm::convertLinalgToTileGemm(RewriterBase &rewriter,
     return failure();
   OpBuilder::InsertionGuard guard(rewriter);
   bool changed = false;
-  for (auto rewrite : {fuseMultiplyIntoSum, expandZeroPoints, moveChannelsLast})
+  for (Rewrite rewrite : kRewrites)
     for (linalg::LinalgOp op : findLinalgOps(function))
       changed |= exposeProduct(rewriter, op, rewrite) != op;
   for (linalg::LinalgOp op : findLinalgOps(function))
@@ -310,8 +313,7 @@ Result<SmallVector<Operation *>> mlir::tilegemm::convertProducts(
   for (linalg::LinalgOp op : findLinalgOps(function)) {
     if (!wanted.contains(op))
       continue;
-    for (auto rewrite :
-         {fuseMultiplyIntoSum, expandZeroPoints, moveChannelsLast})
+    for (Rewrite rewrite : kRewrites)
       op = exposeProduct(rewriter, op, rewrite);
     if (!resemblesContraction(op))
       return refuse(op, kNoProduct);

@@ -5,8 +5,6 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "mlir/Support/DebugStringHelper.h"
-#include "tilegemm/Conversion/LinalgToTileGemm/Sum.h"
 #include "tilegemm/Dialect/Utils.h"
 
 using namespace mlir;
@@ -428,6 +426,11 @@ std::optional<unsigned> mlir::tilegemm::getCopiedOperand(const LoopNest &nest,
   if (widening)
     *widening = combined;
   return argument.getArgNumber();
+}
+
+bool mlir::tilegemm::onlyCopies(Operation *op) {
+  Result<LoopNest> nest = matchElementwise(op);
+  return !nest.failed() && getCopiedOperand(*nest);
 }
 
 /// The operand that `op` gives some elements of, widened or not.

@@ -67,12 +67,7 @@ Footprint OverlapChecker::getFootprint(const StridedView &view) {
       continue;
     Value step = values.getValue(stride * bytes);
     Value last = make<arith::SubIOp>(values.getValue(size), values.getValue(1));
-    bool isForward =
-        stride.getConstant() > 0 &&
-        llvm::all_of(stride.getUnknowns(), [](const Unknown &unknown) {
-          return unknown.kind == Unknown::Kind::Dim;
-        });
-    if (!isForward) {
+    if (!stride.isNeverNegative()) {
       Value back = make<arith::MinSIOp>(step, values.getValue(0));
       footprint.lowest = make<arith::AddIOp>(footprint.lowest,
                                              make<arith::MulIOp>(back, last));

@@ -14,6 +14,12 @@
 using namespace mlir;
 using namespace mlir::tilegemm;
 
+bool Size::isNeverNegative() const {
+  return constant >= 0 && llvm::all_of(unknowns, [](const Unknown &unknown) {
+           return unknown.kind == Unknown::Kind::Dim;
+         });
+}
+
 Size Size::operator*(const Size &other) const {
   Size product = *this;
   if (llvm::MulOverflow(constant, other.constant, product.constant) ||
@@ -117,13 +123,6 @@ static bool isModest(const Size &size) {
          size.getConstant() >= -kMaxFactor && size.getConstant() <= kMaxFactor;
 }
 
-static bool isNeverNegative(const Size &size) {
-  return size.getConstant() >= 0 &&
-         llvm::all_of(size.getUnknowns(), [](const Unknown &unknown) {
-           return unknown.kind == Unknown::Kind::Dim;
-         });
-}
-
 static std::optional<Size> compare(arith::CmpIPredicate predicate,
                                    const Size &lhs, const Size &rhs) {
   auto apply = [&](int64_t left, int64_t right) {
@@ -135,7 +134,7 @@ static std::optional<Size> compare(arith::CmpIPredicate predicate,
   if (lhs.isStatic() && rhs.isStatic())
     return apply(lhs.getConstant(), rhs.getConstant());
   // Against 0 or less, 0 and 1 stand for all that is not negative.
-  if (rhs.isStatic() && rhs.getConstant() <= 0 && isNeverNegative(lhs) &&
+  if (rhs.isStatic() && rhs.getConstant() <= 0 && lhs.isNeverNegative() &&
       apply(0, rhs.getConstant()) == apply(1, rhs.getConstant()))
     return apply(0, rhs.getConstant());
   return std::nullopt;
@@ -195,14 +194,15 @@ std::optional<Size> ShapeTable::inferSize(Operation *op) const {
   if (isa<arith::MulIOp>(op))
     return in[0] * in[1];
   if (isa<arith::DivSIOp, arith::FloorDivSIOp>(op) ||
-      (isa<arith::DivUIOp>(op) && llvm::all_of(in, isNeverNegative)))
+      (isa<arith::DivUIOp>(op) && in[0].isNeverNegative() &&
+       in[1].isNeverNegative()))
     return in[0].divide(in[1]);
   if (isa<arith::AddIOp>(op) && in[0].isStatic() && in[1].isStatic())
     return Size(in[0].getConstant() + in[1].getConstant());
   if (isa<arith::MaxSIOp, arith::MaxUIOp, arith::MinSIOp, arith::MinUIOp>(op) &&
       in[0] == in[1])
     return in[0];
-  if (isa<arith::MaxSIOp>(op) && isNeverNegative(in[0]) && in[1] == 0)
+  if (isa<arith::MaxSIOp>(op) && in[0].isNeverNegative() && in[1] == 0)
     return in[0];
   return std::nullopt;
 }

@@ -145,9 +145,9 @@ static bool goesOnlyToRows(Value value, const DenseSet<Operation *> &members) {
   });
 }
 
-/// How many members to keep. The last ones are left to a
-/// later kernel if less is then written, as when a norm widens its input.
-/// `bytes` has what each number of members would write for an element.
+/// How many members to keep. The last ones are left to a later kernel if less
+/// is then written, as when a norm widens its input. `bytes` has what each
+/// number of members would write for an element.
 static size_t trimMembers(ArrayRef<Operation *> members,
                           ArrayRef<int64_t> bytes) {
   DenseSet<Operation *> all(llvm::from_range, members);
@@ -160,9 +160,7 @@ static size_t trimMembers(ArrayRef<Operation *> members,
         }))
       break;
     // A transposition may cut the gemm into batches, and costs those nothing.
-    Result<LoopNest> nest = matchElementwise(last);
-    bool isView =
-        isReshape(last) || (!nest.failed() && getCopiedOperand(*nest));
+    bool isView = isReshape(last) || onlyCopies(last);
     if (bytes[count - 1] < bytes[best] + (isView && best == count))
       best = count - 1;
   }
@@ -196,9 +194,8 @@ Result<Group> TensorGrouper::grow(const Seed &seed) {
   while (!pending.empty()) {
     Operation *op = pending.extract(pending.begin()).value();
     if (op != seed.product.op && op != sibling) {
-      Status status = Status::success();
-      if (Result<LoopNest> nest = matchElementwise(op); !isReshape(op))
-        status = nest.status();
+      Status status =
+          isReshape(op) ? Status::success() : matchElementwise(op).status();
       if (isTaken(op) || status.failed() || isLeftToUsers(op)) {
         if (status.failed() && resemblesElementwise(op))
           refusals[op] = status.message();
@@ -259,10 +256,13 @@ Result<Group> TensorGrouper::getGroup(const Contraction &product) {
     if (sibling.failed() || (own && other && own != other))
       continue;
     // Only their meeting shows that the two products have the same sizes.
+    auto needsBoth = [](const Fusion::Element &element) {
+      return element.products == 0b11;
+    };
     Result<Group> group = grow({product, &*sibling, shared});
     if (!group.failed() &&
         llvm::any_of(llvm::make_second_range(group->fusion->computed),
-                     [](const auto &element) { return element.products == 3; }))
+                     needsBoth))
       return take(std::move(group));
   }
   return take(grow({product, /*sibling=*/nullptr, /*shared=*/0}));

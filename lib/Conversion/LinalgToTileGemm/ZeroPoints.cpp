@@ -20,7 +20,6 @@
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "tilegemm/Conversion/LinalgToTileGemm/Sum.h"
 
 using namespace mlir;
 using namespace mlir::tilegemm;
@@ -161,11 +160,6 @@ static std::optional<Factor> readProducer(Operation *op, AffineMap map,
                          llvm::seq(op->getNumOperands()), [&](unsigned number) {
                            return readOperand(*nest, number, loops, depth);
                          }));
-}
-
-static bool onlyCopies(Operation *op) {
-  Result<LoopNest> nest = matchElementwise(op);
-  return !nest.failed() && getCopiedOperand(*nest, nullptr);
 }
 
 static std::optional<Factor> readArray(Value array, AffineMap map, int depth) {

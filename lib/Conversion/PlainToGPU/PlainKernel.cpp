@@ -21,7 +21,7 @@
 #include "mlir/IR/TypeUtilities.h"
 #include "tilegemm/Conversion/LinalgToRows/Buffers.h"
 #include "tilegemm/Conversion/LinalgToTileGemm/Assertions.h"
-#include "tilegemm/Conversion/LinalgToTileGemm/Sum.h"
+#include "tilegemm/Conversion/LinalgToTileGemm/Match.h"
 #include "tilegemm/Dialect/KernelModules.h"
 #include "tilegemm/Dialect/Utils.h"
 #include "llvm/Support/FormatVariadic.h"

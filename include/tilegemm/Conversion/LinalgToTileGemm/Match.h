@@ -54,6 +54,11 @@ struct Contraction : LoopNest {
   bool canSum(const InputType &type) const;
 };
 
+/// If `yielded` is `accumulator + a * b`, gives a and b. If it is
+/// `accumulator + a`, gives a. The addition may be in a wider float type, but
+/// nothing else may use the accumulator.
+SmallVector<Value, 2> matchSum(Value yielded, Value accumulator);
+
 /// `value`, and all in `body` that it is computed from.
 SmallPtrSet<Value, 8> getSlice(Value value, Block *body);
 
@@ -74,6 +79,9 @@ Result<LoopNest> matchElementwise(Operation *op);
 /// `widening` then says how the operand is.
 std::optional<unsigned> getCopiedOperand(const LoopNest &nest,
                                          Signedness *widening = nullptr);
+
+/// Whether `op` is elementwise, and only moves elements.
+bool onlyCopies(Operation *op);
 
 /// The tensor that `value` may be a view or a widened copy of.
 Value getLikelySource(Value value);

@@ -33,6 +33,7 @@ public:
   Size(Unknown unknown) : constant(1), unknowns{unknown} {}
 
   bool isStatic() const { return unknowns.empty(); }
+  bool isNeverNegative() const;
   int64_t getConstant() const { return constant; }
   ArrayRef<Unknown> getUnknowns() const { return unknowns; }
 
