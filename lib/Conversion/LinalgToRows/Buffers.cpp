@@ -24,7 +24,6 @@ SmallVector<Operation *> mlir::tilegemm::findArrayOps(Operation *root) {
     ops.push_back(op);
     return WalkResult::skip();
   });
-
   return ops;
 }
 

@@ -19,14 +19,8 @@ static Value createEmpty(OpBuilder &builder, SizeBuilder &values, Value array,
   return tensor::EmptyOp::create(builder, array.getLoc(), type, sizes);
 }
 
-void RowFusion::emit(RewriterBase &rewriter) {
-  // Errors point to the root. The summary asks which other ops are here.
-  SmallVector<Attribute> origins = {LocationAttr(root.getLoc())};
-  for (Operation *member : members)
-    origins.push_back(LocationAttr(member->getLoc()));
-  Location loc =
-      builder.getFusedLoc(root.getLoc(), builder.getArrayAttr(origins));
-  builder.setLoc(loc);
+/// Yields the outputs, and drops all that they do not need.
+void RowFusion::finishBody() {
   YieldOp::create(builder,
                   llvm::map_to_vector(outputs, [](const Element &output) {
                     return output.scalar;
@@ -39,14 +33,44 @@ void RowFusion::emit(RewriterBase &rewriter) {
   llvm::erase_if(indices,
                  [](const auto &index) { return index.second.use_empty(); });
 
-  SmallVector<unsigned> loops = listRowLoops();
-  size_t numRowLoops = loops.size();
-  if (columns)
-    loops.append(space.listLoops(*columns));
   // Where the run must find a dynamic length to be 1, the row has one element.
-  if (loops.size() == numRowLoops)
+  if (listColumnLoops().empty())
     for (auto combine : llvm::make_early_inc_range(body.getOps<CombineOp>()))
       IRRewriter(combine).replaceOp(combine, combine.getValue());
+}
+
+/// `indexExprs` gives each of `indices` in the loops of `rows`.
+void RowFusion::buildRegion(RewriterBase &rewriter, RowsOp rows,
+                            ArrayRef<AffineExpr> indexExprs) {
+  Location loc = rows.getLoc();
+  Block *region = rewriter.createBlock(&rows.getRegion());
+  SmallVector<Value> point;
+  while (point.size() < rows.getNumLoops())
+    point.push_back(region->addArgument(rewriter.getIndexType(), loc));
+  IRMapping scalars;
+  for (const Element &input : inputs)
+    scalars.map(input.scalar, region->addArgument(input.scalar.getType(), loc));
+  for (auto [index, expr] : llvm::zip_equal(indices, indexExprs))
+    scalars.map(index.second,
+                affine::expandAffineExpr(rewriter, loc, expr, point,
+                                         rows.getSymbols()));
+  for (Operation &op : body)
+    rewriter.clone(op, scalars);
+}
+
+void RowFusion::emit(RewriterBase &rewriter) {
+  // Errors point to the root. The summary asks which other ops are here.
+  SmallVector<Attribute> origins = {LocationAttr(root.getLoc())};
+  for (Operation *member : members)
+    origins.push_back(LocationAttr(member->getLoc()));
+  Location loc =
+      builder.getFusedLoc(root.getLoc(), builder.getArrayAttr(origins));
+  builder.setLoc(loc);
+  finishBody();
+
+  SmallVector<unsigned> loops = listRowLoops();
+  size_t numRowLoops = loops.size();
+  loops.append(listColumnLoops());
 
   rewriter.setInsertionPoint(root);
   SizeBuilder values(rewriter, loc);
@@ -80,19 +104,7 @@ void RowFusion::emit(RewriterBase &rewriter) {
       loops.size() - numRowLoops, /*config=*/nullptr);
   if (rows.getColumns() == 0)
     rows.removeColumnsAttr();
-  Block *region = rewriter.createBlock(&rows.getRegion());
-  SmallVector<Value> point;
-  while (point.size() < loops.size())
-    point.push_back(region->addArgument(rewriter.getIndexType(), loc));
-  IRMapping scalars;
-  for (const Element &input : inputs)
-    scalars.map(input.scalar, region->addArgument(input.scalar.getType(), loc));
-  for (auto [index, expr] : llvm::zip_equal(indices, indexExprs))
-    scalars.map(index.second,
-                affine::expandAffineExpr(rewriter, loc, expr, point,
-                                         rows.getSymbols()));
-  for (Operation &op : body)
-    rewriter.clone(op, scalars);
+  buildRegion(rewriter, rows, indexExprs);
 
   for (auto [output, result] : llvm::zip(outputs, rows.getResults()))
     rewriter.replaceUsesWithIf(

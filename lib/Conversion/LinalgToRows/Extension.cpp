@@ -87,6 +87,13 @@ bool Extension::findReducedDim() {
              [&](unsigned output) { return rows.isPerRow(output); });
 }
 
+/// Whether there are pairs, and an epilogue can take them.
+bool Extension::pairsColumns() {
+  return pairLoop && gemm.getB().size() == 1 &&
+         llvm::is_contained(groups.back(), *pairLoop) &&
+         llvm::isPowerOf2_64(getDistance());
+}
+
 std::optional<Extension> Extension::match(GemmOp gemm, RowsOp rows,
                                           Value buffer) {
   Extension extension(gemm, rows);
@@ -100,19 +107,19 @@ std::optional<Extension> Extension::match(GemmOp gemm, RowsOp rows,
     return std::nullopt;
   extension.groups = std::move(*groups);
 
-  bool fits = rows.getColumns() ? extension.findReducedDim()
-              : extension.pairLoop
-                  ? gemm.getB().size() == 1 &&
-                        llvm::is_contained(extension.groups.back(),
-                                           *extension.pairLoop) &&
-                        llvm::isPowerOf2_64(extension.getDistance())
-                  : false;
+  bool fits =
+      rows.getColumns() ? extension.findReducedDim() : extension.pairsColumns();
   return fits ? std::optional(std::move(extension)) : std::nullopt;
 }
 
 //===----------------------------------------------------------------------===//
 // Building
 //===----------------------------------------------------------------------===//
+
+static AffineMap getSizeMap(Builder &builder, ArrayRef<int64_t> sizes) {
+  MLIRContext *context = builder.getContext();
+  return AffineMap::get(0, 0, getAffineConstantExprs(sizes, context), context);
+}
 
 /// A strided memref where that will do, since TMA can take it.
 static Value unfold(ImplicitLocOpBuilder &builder, Value source,
@@ -151,9 +158,7 @@ Value Extension::viewSide(ImplicitLocOpBuilder &builder, Value input,
                    (side == Side::Second ? distance : 0);
   windows.indexingMap =
       AffineMap::get(counts.size(), 0, indices, builder.getContext());
-  windows.loopSizes =
-      AffineMap::get(0, 0, getAffineConstantExprs(counts, builder.getContext()),
-                     builder.getContext());
+  windows.loopSizes = getSizeMap(builder, counts);
   return unfold(builder, input, windows);
 }
 
@@ -205,7 +210,13 @@ void Extension::mapArguments(ImplicitLocOpBuilder &builder, OpBuilder &inside,
                   [&](Value scalar) { return addInput(scalar); });
 }
 
-/// They are laid out as the rows are. Gives them as the gemm's output.
+/// Totals are laid out as the rows are.
+AffineMap Extension::getTotalsMap() {
+  return AffineMap::getMultiDimIdentityMap(sizes.size(), rows.getContext())
+      .getMajorSubMap(rows.getNumRowLoops());
+}
+
+/// Gives them as the gemm's output.
 Value Extension::allocateTotals(ImplicitLocOpBuilder &builder, Type type) {
   totals.push_back(allocateScratch(
       builder, builder.getLoc(),
@@ -213,9 +224,7 @@ Value Extension::allocateTotals(ImplicitLocOpBuilder &builder, Type type) {
                              ArrayRef(sizes).take_front(rows.getNumRowLoops())),
       type));
   return unfold(builder, totals.back(),
-                {builder.getMultiDimIdentityMap(sizes.size())
-                     .getMajorSubMap(rows.getNumRowLoops()),
-                 rows.getLoopSizes(), groups});
+                {getTotalsMap(), rows.getLoopSizes(), groups});
 }
 
 /// A copy of the rows op that reads the totals, and whose rows have one point.
@@ -227,9 +236,7 @@ void Extension::buildRest(ImplicitLocOpBuilder &builder,
   auto maps =
       llvm::to_vector(rest.getIndexingMaps().getAsValueRange<AffineMapAttr>());
   for (auto [combine, total] : llvm::zip_equal(combines, totals)) {
-    maps.insert(maps.begin() + rest.getInputs().size(),
-                builder.getMultiDimIdentityMap(sizes.size())
-                    .getMajorSubMap(rows.getNumRowLoops()));
+    maps.insert(maps.begin() + rest.getInputs().size(), getTotalsMap());
     rest.getInputsMutable().append(total);
     copies.lookup(combine->getResult(0))
         .replaceAllUsesWith(
@@ -245,9 +252,7 @@ void Extension::buildRest(ImplicitLocOpBuilder &builder,
   SmallVector<int64_t> counts(
       ArrayRef(sizes).take_front(rows.getNumRowLoops()));
   counts.resize(sizes.size(), 1);
-  rest.setLoopSizes(
-      AffineMap::get(0, 0, getAffineConstantExprs(counts, builder.getContext()),
-                     builder.getContext()));
+  rest.setLoopSizes(getSizeMap(builder, counts));
   rest.setIndexingMapsAttr(builder.getAffineMapArrayAttr(maps));
   rest.removeColumnsAttr();
   for (Value total : totals)

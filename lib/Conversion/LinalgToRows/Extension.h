@@ -35,6 +35,7 @@ private:
   Extension(GemmOp gemm, RowsOp rows) : gemm(gemm), rows(rows) {}
   bool findStrides(Value buffer);
   bool findReducedDim();
+  bool pairsColumns();
   /// Between the columns of a pair.
   int64_t getDistance() const {
     return strides[*pairLoop] / strides[groups.back().back()];
@@ -47,6 +48,7 @@ private:
                          ValueRange sums, Side side);
   void mapArguments(ImplicitLocOpBuilder &builder, OpBuilder &inside,
                     IRMapping &scalars);
+  AffineMap getTotalsMap();
   Value allocateTotals(ImplicitLocOpBuilder &builder, Type type);
   void buildRest(ImplicitLocOpBuilder &builder, ArrayRef<CombineOp> combines);
 

@@ -140,7 +140,7 @@ static void convertAlone(linalg::LinalgOp op, const ShapeTable &shapes,
   SmallVector<linalg::FillOp> fills = findFills(op);
   auto starts = llvm::map_to_vector(
       fills, [](linalg::FillOp fill) { return fill ? fill.value() : Value(); });
-  if (RowFusion trial(op, shapes, nullptr, 0);
+  if (RowFusion trial(op, shapes, /*mayJoin=*/nullptr, /*budget=*/0);
       failed(trial.build(starts)) || trial.getNumInputs() > kMaxInputs)
     return;
   for (linalg::FillOp fill : fills)
@@ -151,7 +151,7 @@ static void convertAlone(linalg::LinalgOp op, const ShapeTable &shapes,
   for (linalg::LinalgOp copy : separateOperands(op))
     convertAlone(copy, shapes, erased);
   {
-    RowFusion fusion(op, shapes, nullptr, 0);
+    RowFusion fusion(op, shapes, /*mayJoin=*/nullptr, /*budget=*/0);
     (void)fusion.build(starts);
     IRRewriter rewriter(op);
     fusion.emit(rewriter);

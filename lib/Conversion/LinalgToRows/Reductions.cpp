@@ -113,8 +113,17 @@ bool Reduction::findChoice(unsigned best) {
         !(counter.isIndex() || counter.isInteger(32) || counter.isInteger(64)))
       return false;
   }
+  if (!findChooser())
+    return false;
+  std::optional<bool> isSigned = isOrderSigned();
+  return isSigned && probeChoice(*isSigned);
+}
 
-  // Elements may meet only elements, and indices only indices.
+/// Collects the ops in which elements meet only elements, and indices only
+/// indices. It fails unless those give the results.
+bool Reduction::findChooser() {
+  unsigned best = choice->best;
+  bool hasIndex = bool(choice->index);
   enum Role { None, Truth, Element, Place };
   DenseMap<Value, Role> roles = {{choice->element, Element},
                                  {accumulators[best], Element}};
@@ -138,10 +147,8 @@ bool Reduction::findChoice(unsigned best) {
     roles[op.getResult(0)] = role;
     chooser.push_back(&op);
   }
-  std::optional<bool> isSigned = isOrderSigned();
   return roles.lookup(getYielded(best)) == Element &&
-         (!hasIndex || roles.lookup(getYielded(1 - best)) == Place) &&
-         isSigned && probeChoice(*isSigned);
+         (!hasIndex || roles.lookup(getYielded(1 - best)) == Place);
 }
 
 /// Gives nothing if integers are ordered in both ways.

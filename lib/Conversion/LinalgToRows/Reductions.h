@@ -59,6 +59,7 @@ private:
   }
   std::optional<Fold> matchFold(unsigned output) const;
   bool findChoice(unsigned best);
+  bool findChooser();
   std::optional<bool> isOrderSigned() const;
   bool probeChoice(bool isSigned);
   SmallVector<Value> buildStep(ImplicitLocOpBuilder &builder, Value element,

@@ -30,10 +30,13 @@ RowFusion::RowFusion(linalg::LinalgOp root, const ShapeTable &shapes,
 
 SmallVector<unsigned> RowFusion::listRowLoops() const {
   SmallVector<unsigned> loops = space.listLoops(rootPosition);
-  if (columns)
-    for (unsigned loop : space.listLoops(*columns))
-      llvm::erase(loops, loop);
+  for (unsigned loop : listColumnLoops())
+    llvm::erase(loops, loop);
   return loops;
+}
+
+SmallVector<unsigned> RowFusion::listColumnLoops() const {
+  return columns ? space.listLoops(*columns) : SmallVector<unsigned>();
 }
 
 double RowFusion::guessPoints(ArrayRef<unsigned> loops) const {
@@ -70,8 +73,7 @@ bool RowFusion::isWorthRecomputing(const LoopNest &nest,
   };
   SmallVector<unsigned> all = listRowLoops(),
                         own = space.listLoops(access.position);
-  if (columns)
-    all.append(space.listLoops(*columns));
+  all.append(listColumnLoops());
   return llvm::none_of(*nest.body, isCostly) || guessPoints(all) <= fewPoints ||
          guessPoints(all) < mostRepeats * guessPoints(own) ||
          !llvm::is_contained(own, all.back());
@@ -308,8 +310,10 @@ FailureOr<Value> RowFusion::evaluateProducer(const Access &access) {
     if (auto loop = dyn_cast<AffineDimExpr>(expr))
       loops[loop.getPosition()] = index;
   FailureOr<SmallVector<Value>> scalars = evaluateOp(*nest, loops);
-  if (failed(scalars) || scalars->empty())
-    return failed(scalars) ? FailureOr<Value>() : Value();
+  if (failed(scalars))
+    return failure();
+  if (scalars->empty())
+    return Value();
   for (auto [other, scalar] : llvm::enumerate(*scalars))
     if (scalar && other != number)
       computed[op->getResult(other)].push_back(
@@ -363,8 +367,9 @@ LogicalResult RowFusion::build(ArrayRef<Value> starts) {
   Position loops(sizes.size());
   for (AffineExpr expr : nest->getOutputMap(0).getResults())
     if (auto loop = dyn_cast<AffineDimExpr>(expr))
-      rootPosition.push_back(loops[loop.getPosition()] = space.addLoop(
-                                 sizes[loop.getPosition()], false));
+      rootPosition.push_back(
+          loops[loop.getPosition()] =
+              space.addLoop(sizes[loop.getPosition()], /*isReduction=*/false));
   FailureOr<SmallVector<Value>> scalars = evaluateOp(*nest, loops, starts);
   if (failed(scalars) || scalars->empty())
     return failure();
@@ -395,8 +400,7 @@ bool RowFusion::reads(Value array) const {
 
 LogicalResult RowFusion::addOutput(Value array) {
   SmallVector<unsigned> rows = listRowLoops(), all = rows;
-  SmallVector<unsigned> along =
-      columns ? space.listLoops(*columns) : SmallVector<unsigned>();
+  SmallVector<unsigned> along = listColumnLoops();
   all.append(along);
   auto isWhole = [&](const Element &element) {
     SmallVector<unsigned> own = space.listLoops(element.access.position);

@@ -66,11 +66,16 @@ private:
   bool countsColumns(Value scalar) const;
 
   SmallVector<unsigned> listRowLoops() const;
+  SmallVector<unsigned> listColumnLoops() const;
   double guessPoints(ArrayRef<unsigned> loops) const;
   bool placeReduction(const LoopNest &nest, Position &loops);
   bool isBetterSharedOut(ArrayRef<unsigned> rows,
                          ArrayRef<unsigned> along) const;
   bool isWorthRecomputing(const LoopNest &nest, const Access &access) const;
+
+  void finishBody();
+  void buildRegion(RewriterBase &rewriter, RowsOp rows,
+                   ArrayRef<AffineExpr> indexExprs);
 
   linalg::LinalgOp root;
   std::function<bool(Operation *)> mayJoin;
