@@ -6,9 +6,9 @@ tilegemm_mlir_library(TileGemmPlainToGPU
   PlainKernel.cpp
   PlainToGPU.cpp
   PreparePlain.cpp
+  Reshapes.cpp
   SimplifyInput.cpp
   SizeChecks.cpp
-  Views.cpp
   Weights.cpp
   LINK TileGemmLinalgToRows
 )

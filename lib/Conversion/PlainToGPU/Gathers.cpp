@@ -267,9 +267,9 @@ static Value lower(At &builder, linalg::UnPackOp op) {
 
 /// For `tensor.gather` and `tensor.scatter`: the place in `whole` of `point`,
 /// which first chooses a row of `indices`. It may leave out `dims`.
-static SmallVector<Int> locateSlice(At &builder, Value whole, Value indices,
-                                    ArrayRef<int64_t> dims,
-                                    ArrayRef<Int> point) {
+static SmallVector<Int> locateByIndices(At &builder, Value whole, Value indices,
+                                        ArrayRef<int64_t> dims,
+                                        ArrayRef<Int> point) {
   size_t numLeading = cast<ShapedType>(indices.getType()).getRank() - 1;
   int64_t rank = cast<ShapedType>(whole.getType()).getRank();
   ArrayRef<Int> rest = point.drop_front(numLeading);
@@ -303,14 +303,17 @@ static Value lower(At &builder, tensor::GatherOp op) {
       sizes.push_back(size);
     else if (keepsDims)
       sizes.push_back(builder.getIndexAttr(1));
-  return buildByIndex(
-      builder, op.getType(), sizes, [&](At &at, ArrayRef<Int> point) {
-        return extractOrFail(at, op.getSource(),
-                             locateSlice(at, op.getSource(), op.getIndices(),
-                                         op.getGatherDims(), point),
-                             whole);
-      });
+  return buildByIndex(builder, op.getType(), sizes,
+                      [&](At &at, ArrayRef<Int> point) {
+                        return extractOrFail(
+                            at, op.getSource(),
+                            locateByIndices(at, op.getSource(), op.getIndices(),
+                                            op.getGatherDims(), point),
+                            whole);
+                      });
 }
+
+static Value overwrite(At &, Value update, Value) { return update; }
 
 static Value lower(At &builder, tensor::ScatterOp op) {
   for (int64_t dim : llvm::seq(op.getIndices().getType().getRank() - 1))
@@ -319,11 +322,26 @@ static Value lower(At &builder, tensor::ScatterOp op) {
                 getSize(builder, op.getSource(), dim),
                 "the indices of tensor.scatter disagree with its source");
   auto locate = [&](At &at, ArrayRef<Int> point) {
-    return locateSlice(at, op.getDest(), op.getIndices(), op.getScatterDims(),
-                       point);
+    return locateByIndices(at, op.getDest(), op.getIndices(),
+                           op.getScatterDims(), point);
   };
-  auto replace = [](At &, Value update, Value) { return update; };
-  return Scatter{locate, replace}.build(builder, op.getSource(), op.getDest());
+  return Scatter{locate, overwrite}.build(builder, op.getSource(),
+                                          op.getDest());
+}
+
+/// The place in the whole tensor of a point of a slice.
+template <typename Op>
+static SmallVector<Int> locateSlice(At &builder, Op op, ArrayRef<Int> point) {
+  llvm::SmallBitVector dropped = op.getDroppedDims();
+  SmallVector<Int> place;
+  for (auto [dim, offset, step] :
+       llvm::enumerate(op.getMixedOffsets(), op.getMixedStrides())) {
+    place.push_back(toInt(builder, offset));
+    if (!dropped.test(dim))
+      place.back() =
+          place.back() + point.consume_front() * toInt(builder, step);
+  }
+  return place;
 }
 
 static Value lower(At &builder, tensor::ExtractSliceOp op) {
@@ -333,33 +351,19 @@ static Value lower(At &builder, tensor::ExtractSliceOp op) {
   for (auto [dim, size] : llvm::enumerate(op.getMixedSizes()))
     if (!dropped.test(dim))
       sizes.push_back(size);
-  return buildByIndex(
-      builder, op.getType(), sizes, [&](At &at, ArrayRef<Int> point) {
-        SmallVector<Int> from;
-        for (auto [dim, offset, step] :
-             llvm::enumerate(op.getMixedOffsets(), op.getMixedStrides())) {
-          from.push_back(toInt(at, offset));
-          if (!dropped.test(dim))
-            from.back() = from.back() + point.consume_front() * toInt(at, step);
-        }
-        return extractOrFail(at, op.getSource(), from, whole);
-      });
+  return buildByIndex(builder, op.getType(), sizes,
+                      [&](At &at, ArrayRef<Int> point) {
+                        return extractOrFail(at, op.getSource(),
+                                             locateSlice(at, op, point), whole);
+                      });
 }
 
 static Value lower(At &builder, tensor::InsertSliceOp op) {
-  llvm::SmallBitVector dropped = op.getDroppedDims();
   auto locate = [&](At &at, ArrayRef<Int> point) {
-    SmallVector<Int> place;
-    for (auto [dim, offset, step] :
-         llvm::enumerate(op.getMixedOffsets(), op.getMixedStrides())) {
-      place.push_back(toInt(at, offset));
-      if (!dropped.test(dim))
-        place.back() = place.back() + point.consume_front() * toInt(at, step);
-    }
-    return place;
+    return locateSlice(at, op, point);
   };
-  auto replace = [](At &, Value update, Value) { return update; };
-  return Scatter{locate, replace}.build(builder, op.getSource(), op.getDest());
+  return Scatter{locate, overwrite}.build(builder, op.getSource(),
+                                          op.getDest());
 }
 
 static Value lower(At &builder, tensor::FromElementsOp op) {

@@ -22,10 +22,6 @@ SetVector<Operation *> findDeviceScalars(Operation *function);
 /// Moves those into the kernels that use them. It is an error if the host does.
 LogicalResult sinkDeviceScalars(Operation *function);
 
-/// Replaces each `tensor.reshape` by a collapse and an expansion, since the
-/// host could not read the shape from a tensor.
-void lowerReshapes(Operation *function);
-
 /// Asserts that slices, casts, steps and gemms are as their ops demand.
 LogicalResult insertSizeChecks(Operation *function);
 /// Asserts that the divisors in affine maps are positive.

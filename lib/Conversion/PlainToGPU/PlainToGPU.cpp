@@ -1,6 +1,7 @@
 //===- PlainToGPU.cpp - Launch a kernel for each linalg op ----------------===//
 
 #include "PlainKernel.h"
+#include "Reshapes.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -9,7 +10,6 @@
 #include "tilegemm/Conversion/LinalgToRows/Buffers.h"
 #include "tilegemm/Conversion/LinalgToTileGemm/Overlap.h"
 #include "tilegemm/Conversion/PlainToGPU/Passes.h"
-#include "tilegemm/Conversion/PlainToGPU/Views.h"
 #include "tilegemm/Dialect/KernelModules.h"
 #include "tilegemm/Dialect/Remarks.h"
 #include "tilegemm/Dialect/TileGemm.h"

@@ -1,6 +1,7 @@
 //===- PreparePlain.cpp - Tensor code that bufferises to linalg -----------===//
 
 #include "Input.h"
+#include "Reshapes.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
@@ -189,7 +190,7 @@ static LogicalResult prepare(FunctionOpInterface function,
           .wasInterrupted())
     return failure();
   IRRewriter rewriter(function.getContext());
-  lowerReshapes(function);
+  lowerTensorReshapes(function);
   for (Operation *op : getHostOps(function)) {
     auto softmax = dyn_cast<linalg::SoftmaxOp>(op);
     if (softmax && softmax.hasPureBufferSemantics())

@@ -1,8 +1,8 @@
 //===- SimplifyInput.cpp - Tidy what a front end wrote --------------------===//
 
 #include "Input.h"
+#include "Reshapes.h"
 
-#include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -12,7 +12,6 @@
 #include "mlir/IR/Matchers.h"
 #include "tilegemm/Conversion/PlainToGPU/Gathers.h"
 #include "tilegemm/Conversion/PlainToGPU/Passes.h"
-#include "tilegemm/Conversion/PlainToGPU/Views.h"
 #include "tilegemm/Dialect/Bufferization.h"
 #include "tilegemm/Dialect/Utils.h"
 
@@ -100,7 +99,9 @@ static LogicalResult simplifyConstant(Operation *op) {
 /// Front ends cast `ui8` to `i8` and back, since arith takes no signs. The bits
 /// are the same, so the types can be too.
 static void dropSigns(FunctionOpInterface function) {
-  if (!SymbolTable::getSymbolUses(&function.getFunctionBody())->empty())
+  // A callee or a global would keep its signs.
+  auto uses = SymbolTable::getSymbolUses(&function.getFunctionBody());
+  if (!uses || !uses->empty())
     return;
   AttrTypeReplacer replacer;
   replacer.addReplacement([](IntegerType type) {
@@ -135,87 +136,6 @@ static void forwardValues(FunctionOpInterface function) {
                                           cast.getType()))
       cast.getSourceMutable().assign(before.getSource());
   });
-}
-
-/// Where both shapes can be cut, so that as many elements lie on either side.
-static SmallVector<std::pair<size_t, size_t>> findCuts(ArrayRef<Size> from,
-                                                       ArrayRef<Size> to) {
-  SmallVector<std::pair<size_t, size_t>> cuts = {{0, 0}};
-  for (size_t i = 1; i < from.size(); ++i)
-    for (size_t j = cuts.back().second + 1; j < to.size(); ++j) {
-      Size rest = getProduct(from.drop_front(i));
-      if (rest != 0 && rest == getProduct(to.drop_front(j)) &&
-          (rest.isStatic() ||
-           getProduct(from.take_front(i)) == getProduct(to.take_front(j)))) {
-        cuts.emplace_back(i, j);
-        break;
-      }
-    }
-  cuts.emplace_back(from.size(), to.size());
-  return cuts;
-}
-
-static Value buildReshape(tensor::ReshapeOp op, const ShapeTable &shapes) {
-  auto result = cast<RankedTensorType>(op.getType());
-  ImplicitLocOpBuilder builder(op.getLoc(), op);
-  Value value = op.getSource();
-  auto source = cast<RankedTensorType>(value.getType());
-  if (source.getRank() == 0 || result.getRank() == 0) {
-    auto getOnes = [](RankedTensorType type) {
-      return type.clone(SmallVector<int64_t>(type.getRank(), 1));
-    };
-    value = builder.createOrFold<tensor::CastOp>(getOnes(source), value);
-    ArrayRef<ReassociationIndices> none;
-    value = builder.createOrFold<tensor::CollapseShapeOp>(
-        source.clone(ArrayRef<int64_t>()), value, none);
-    value = builder.createOrFold<tensor::ExpandShapeOp>(getOnes(result), value,
-                                                        none);
-    return builder.createOrFold<tensor::CastOp>(result, value);
-  }
-
-  SmallVector<OpFoldResult> shape;
-  for (auto [dim, size] : llvm::enumerate(result.getShape())) {
-    if (ShapedType::isStatic(size)) {
-      shape.push_back(builder.getIndexAttr(size));
-      continue;
-    }
-    Value index = arith::ConstantIndexOp::create(builder, dim);
-    Value given = builder.createOrFold<tensor::ExtractOp>(op.getShape(), index);
-    shape.push_back(getValueOrCreateCastToIndexLike(
-        builder, op.getLoc(), builder.getIndexType(), given));
-  }
-
-  SmallVector<ReassociationIndices> merges, splits;
-  auto cuts = findCuts(shapes.getShape(value), shapes.getShape(op));
-  for (auto [start, end] : llvm::zip(cuts, llvm::drop_begin(cuts))) {
-    merges.push_back(
-        llvm::to_vector<2>(llvm::seq<int64_t>(start.first, end.first)));
-    splits.push_back(
-        llvm::to_vector<2>(llvm::seq<int64_t>(start.second, end.second)));
-  }
-  if (int64_t(merges.size()) != source.getRank())
-    value = tensor::CollapseShapeOp::create(builder, value, merges);
-  RankedTensorType merged =
-      tensor::CollapseShapeOp::inferCollapsedType(result, splits);
-  if (merged != value.getType())
-    value = tensor::CastOp::create(builder, merged, value);
-  // Even where it splits nothing, this checks the sizes.
-  if (merged == result && result.hasStaticShape())
-    return value;
-  return tensor::ExpandShapeOp::create(builder, result, value, splits, shape);
-}
-
-void mlir::tilegemm::lowerReshapes(Operation *function) {
-  ShapeTable shapes(function);
-  SmallVector<std::pair<Operation *, Value>> replacements;
-  for (Operation *op : getHostOps(function))
-    if (auto reshape = dyn_cast<tensor::ReshapeOp>(op))
-      if (reshape.getType().hasRank() &&
-          reshape.getSource().getType().hasRank())
-        replacements.emplace_back(op, buildReshape(reshape, shapes));
-  // From the last, since a replacement may be the result of an earlier op.
-  for (auto [op, value] : llvm::reverse(replacements))
-    IRRewriter(op).replaceOp(op, value);
 }
 
 /// What `index` is at every point of `op`, if it is a loop over all of a
@@ -317,7 +237,7 @@ struct SimplifyInputPass
         continue;
       dropSigns(function);
       forwardValues(function);
-      lowerReshapes(function);
+      lowerTensorReshapes(function);
       lowerMemRefReshapes(function, symbols);
       scalarizeExtracts(function);
       raiseBroadcasts(function);

@@ -102,10 +102,7 @@ static LogicalResult checkProduct(linalg::LinalgOp op) {
   return success();
 }
 
-/// For one in the source. `tg-convert-linalg` checks those that it makes.
-static void checkGemm(ImplicitLocOpBuilder &builder, GemmOp gemm) {
-  if (gemm->removeAttr(kCheckedAttrName) || gemm.getLoopSizes())
-    return;
+static void checkGemmSizes(ImplicitLocOpBuilder &builder, GemmOp gemm) {
   SmallVector<Value> loopSizes(gemm.getNumLoops());
   auto forEachAxis = [&](auto visit) {
     for (OpOperand &operand : gemm->getOpOperands())
@@ -142,7 +139,9 @@ static void checkGemm(ImplicitLocOpBuilder &builder, GemmOp gemm) {
     if (!isWhole || axis.granule > 1)
       check(size, elements);
   });
+}
 
+static void checkGemmOverlaps(ImplicitLocOpBuilder &builder, GemmOp gemm) {
   // An unfolded view's strides do not say how far it reaches.
   auto getFolded = [](Value memref) -> Value {
     auto unfold = memref.getDefiningOp<UnfoldOp>();
@@ -161,6 +160,14 @@ static void checkGemm(ImplicitLocOpBuilder &builder, GemmOp gemm) {
         assertApart(builder, gemm, written, read,
                     mayCoincide && written == output.get() && read == other);
     }
+}
+
+/// For one in the source. `tg-convert-linalg` checks those that it makes.
+static void checkGemm(ImplicitLocOpBuilder &builder, GemmOp gemm) {
+  if (gemm->removeAttr(kCheckedAttrName) || gemm.getLoopSizes())
+    return;
+  checkGemmSizes(builder, gemm);
+  checkGemmOverlaps(builder, gemm);
 }
 
 LogicalResult mlir::tilegemm::insertSizeChecks(Operation *function) {

@@ -51,7 +51,7 @@ def PreparePlainPass : Pass<"tg-prepare-plain", "::mlir::ModuleOp"> {
     `arith` and `math` on tensors become structured ops and views. Each op gets
     a destination of its own. A `tensor.extract` moves into the linalg ops that
     use it, because the host cannot read a tensor. A `cf.assert` guards each
-    division that stays on the host.
+    divisor of an affine map on the host.
   }];
   let dependentDialects = ["::mlir::affine::AffineDialect",
     "::mlir::arith::ArithDialect",

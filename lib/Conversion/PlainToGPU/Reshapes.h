@@ -1,11 +1,15 @@
-//===- Views.h - Views that upstream cannot lower ---------------*- C++ -*-===//
+//===- Reshapes.h - Reshapes that need lowering early -----------*- C++ -*-===//
 
-#ifndef TILEGEMM_CONVERSION_PLAINTOGPU_VIEWS_H
-#define TILEGEMM_CONVERSION_PLAINTOGPU_VIEWS_H
+#ifndef TILEGEMM_LIB_CONVERSION_PLAINTOGPU_RESHAPES_H
+#define TILEGEMM_LIB_CONVERSION_PLAINTOGPU_RESHAPES_H
 
 #include "mlir/IR/SymbolTable.h"
 
 namespace mlir::tilegemm {
+
+/// Replaces each `tensor.reshape` by a collapse and an expansion, since the
+/// host could not read the shape from a tensor.
+void lowerTensorReshapes(Operation *function);
 
 /// Turns each `memref.expand_shape` with dynamic sizes into an assertion that
 /// they fit and a `memref.reinterpret_cast`. MLIR 22's expand-strided-metadata
@@ -18,4 +22,4 @@ void lowerMemRefReshapes(Operation *function, SymbolTableCollection &symbols);
 
 } // namespace mlir::tilegemm
 
-#endif // TILEGEMM_CONVERSION_PLAINTOGPU_VIEWS_H
+#endif // TILEGEMM_LIB_CONVERSION_PLAINTOGPU_RESHAPES_H

@@ -1,7 +1,8 @@
-//===- Views.cpp - Views that upstream cannot lower -----------------------===//
+//===- Reshapes.cpp - Reshapes that need lowering early -------------------===//
 
-#include "tilegemm/Conversion/PlainToGPU/Views.h"
+#include "Reshapes.h"
 
+#include "Input.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -10,6 +11,95 @@
 
 using namespace mlir;
 using namespace mlir::tilegemm;
+
+//===----------------------------------------------------------------------===//
+// Tensors
+//===----------------------------------------------------------------------===//
+
+/// Where both shapes can be cut, so that as many elements lie on either side.
+static SmallVector<std::pair<size_t, size_t>> findCuts(ArrayRef<Size> from,
+                                                       ArrayRef<Size> to) {
+  SmallVector<std::pair<size_t, size_t>> cuts = {{0, 0}};
+  for (size_t i = 1; i < from.size(); ++i)
+    for (size_t j = cuts.back().second + 1; j < to.size(); ++j) {
+      Size rest = getProduct(from.drop_front(i));
+      if (rest != 0 && rest == getProduct(to.drop_front(j)) &&
+          (rest.isStatic() ||
+           getProduct(from.take_front(i)) == getProduct(to.take_front(j)))) {
+        cuts.emplace_back(i, j);
+        break;
+      }
+    }
+  cuts.emplace_back(from.size(), to.size());
+  return cuts;
+}
+
+static Value buildReshape(tensor::ReshapeOp op, const ShapeTable &shapes) {
+  auto result = cast<RankedTensorType>(op.getType());
+  ImplicitLocOpBuilder builder(op.getLoc(), op);
+  Value value = op.getSource();
+  auto source = cast<RankedTensorType>(value.getType());
+  if (source.getRank() == 0 || result.getRank() == 0) {
+    auto getOnes = [](RankedTensorType type) {
+      return type.clone(SmallVector<int64_t>(type.getRank(), 1));
+    };
+    value = builder.createOrFold<tensor::CastOp>(getOnes(source), value);
+    ArrayRef<ReassociationIndices> none;
+    value = builder.createOrFold<tensor::CollapseShapeOp>(
+        source.clone(ArrayRef<int64_t>()), value, none);
+    value = builder.createOrFold<tensor::ExpandShapeOp>(getOnes(result), value,
+                                                        none);
+    return builder.createOrFold<tensor::CastOp>(result, value);
+  }
+
+  SmallVector<OpFoldResult> shape;
+  for (auto [dim, size] : llvm::enumerate(result.getShape())) {
+    if (ShapedType::isStatic(size)) {
+      shape.push_back(builder.getIndexAttr(size));
+      continue;
+    }
+    Value index = arith::ConstantIndexOp::create(builder, dim);
+    Value given = builder.createOrFold<tensor::ExtractOp>(op.getShape(), index);
+    shape.push_back(getValueOrCreateCastToIndexLike(
+        builder, op.getLoc(), builder.getIndexType(), given));
+  }
+
+  SmallVector<ReassociationIndices> merges, splits;
+  auto cuts = findCuts(shapes.getShape(value), shapes.getShape(op));
+  for (auto [start, end] : llvm::zip(cuts, llvm::drop_begin(cuts))) {
+    merges.push_back(
+        llvm::to_vector<2>(llvm::seq<int64_t>(start.first, end.first)));
+    splits.push_back(
+        llvm::to_vector<2>(llvm::seq<int64_t>(start.second, end.second)));
+  }
+  if (int64_t(merges.size()) != source.getRank())
+    value = tensor::CollapseShapeOp::create(builder, value, merges);
+  RankedTensorType merged =
+      tensor::CollapseShapeOp::inferCollapsedType(result, splits);
+  if (merged != value.getType())
+    value = tensor::CastOp::create(builder, merged, value);
+  // Even where it splits nothing, this checks the sizes.
+  if (merged == result && result.hasStaticShape())
+    return value;
+  return tensor::ExpandShapeOp::create(builder, result, value, splits, shape);
+}
+
+void mlir::tilegemm::lowerTensorReshapes(Operation *function) {
+  ShapeTable shapes(function);
+  SmallVector<std::pair<Operation *, Value>> replacements;
+  for (Operation *op : getHostOps(function))
+    if (auto reshape = dyn_cast<tensor::ReshapeOp>(op))
+      if (reshape.getType().hasRank() &&
+          reshape.getSource().getType().hasRank())
+        replacements.emplace_back(op, buildReshape(reshape, shapes));
+  // From the last, since a replacement may be the result of an earlier op.
+  for (auto [op, value] : llvm::reverse(replacements))
+    IRRewriter(op).replaceOp(op, value);
+}
+
+//===----------------------------------------------------------------------===//
+// Memrefs
+//===----------------------------------------------------------------------===//
 
 static void replaceByCast(ImplicitLocOpBuilder &builder, Operation *view,
                           Value offset, ValueRange sizes, ValueRange strides) {
