@@ -9,7 +9,7 @@ using namespace mlir::tilegemm;
 
 static LogicalResult describe(gpu::GPUFuncOp kernel) {
   Config config = getKernelConfig(kernel);
-  if (holdsOp<MmaOp>(kernel))
+  if (holdsOp<MmaOp>(kernel) && config.tile.isSet())
     emitRemark(kernel.getLoc())
         << "tiles of " << config.tile[0] << "x" << config.tile[1] << "x"
         << config.tile[2] << " in " << *config.stages << " stages";
