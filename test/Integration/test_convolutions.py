@@ -214,5 +214,6 @@ def test_constant_filters_are_laid_out_when_compiling(machine, name, is_last):
     constant = f'%w = arith.constant dense<"0x{w.tobytes().hex()}"> : {filters}\n%zero ='
     kernel = tilegemm.compile(source.replace(f"%w: {filters}, ", "").replace("%zero =", constant))
     assert_same_bits(machine.call(kernel, x, np.zeros_like(y)) + 0, np.maximum(y, 0) + 0)
+    assert "copied at each call" not in kernel.summary
     # The image may need a kernel, to move or pad its channels.
     assert ("1 launch:" if is_last and name == "3x3" else "2 launches") in kernel.summary

@@ -2,6 +2,7 @@
 
 #include "GemmLoops.h"
 
+#include "Rewrites.h"
 #include "tilegemm/Dialect/Remarks.h"
 #include "tilegemm/Plan/Problem.h"
 
@@ -67,8 +68,9 @@ bool LoopChooser::isOneLoop(const StridedView &view,
 
 /// Replaces `view` by a row-major copy that has the reductions innermost.
 void LoopChooser::pack(StridedView &view, StringRef reason) {
-  // A constant is copied once, when compiling.
-  if (!view.buffer.getDefiningOp<arith::ConstantOp>())
+  // A constant is padded and copied once, when compiling.
+  tensor::PadOp pad = getZeroPadding(view.buffer);
+  if (!(pad ? pad.getSource() : view.buffer).getDefiningOp<arith::ConstantOp>())
     emitFinding(loc, Finding::Copied)
         << "an input of this product is copied first: " << reason;
   SmallVector<unsigned> axes;
