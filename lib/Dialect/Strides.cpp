@@ -42,7 +42,7 @@ Operand MatrixStrides::describe(int hoped) const {
 /// About the instructions for two elements. What is done to the inputs alone is
 /// mostly shared by many, and to widen an integer takes none.
 static int countPrologueSteps(GemmOp gemm, unsigned factor) {
-  constexpr int toRead = 2, toDecode = 3, forFunction = 24;
+  constexpr int toRead = 2, toDecode = 3, forFunction = 80;
   Block *body = gemm.getPrologue(factor);
   if (!body)
     return 0;
@@ -68,6 +68,17 @@ static int countPrologueSteps(GemmOp gemm, unsigned factor) {
   return steps;
 }
 
+/// The inputs without groups, but with an element for each step of K.
+static int countPrologueLoads(GemmOp gemm, unsigned factor) {
+  if (gemm.getGroupSize() > 1)
+    return 0;
+  return llvm::count_if(gemm.getPrologueInputs(factor), [&](Value input) {
+    auto type = dyn_cast<MemRefType>(input.getType());
+    return type &&
+           type.getStridesAndOffset().first.end()[factor ? -2 : -1] != 0;
+  });
+}
+
 ProductStrides::ProductStrides(GemmOp gemm)
     : type(getInputType(gemm.getFactorType(0))), groupSize(gemm.getGroupSize()),
       scaleDepth(gemm.getScaleBlocks().empty() ? 0
@@ -83,6 +94,7 @@ ProductStrides::ProductStrides(GemmOp gemm)
       matrices.push_back({MatrixStrides(matrix), operand.getOperandNumber(),
                           role,
                           isFactor ? countPrologueSteps(gemm, role.factor) : 0,
+                          isFactor ? countPrologueLoads(gemm, role.factor) : 0,
                           int(gemm.getGroupSize(operand))});
     if (auto view = operand.get().getDefiningOp<UnfoldOp>())
       matrices.back().unfolded = {Unfolding(view).getAlignment(1),
@@ -159,6 +171,7 @@ Problem ProductStrides::describe(int factorAlignment,
           std::clamp(hoped, matrix.unfolded->first, matrix.unfolded->second);
     }
     operand.prologueSteps = matrix.prologueSteps;
+    operand.prologueLoads = matrix.prologueLoads;
     operand.group = matrix.group;
     operand.isVector =
         llvm::is_contained(ArrayRef(matrix.strides).take_back(2), 0);

@@ -137,16 +137,22 @@ double Estimate::getPromotionCycles(bool isAlone) const {
 
 /// Each warp that needs an element converts it for itself.
 double Estimate::getPrologueCycles() const {
-  double steps = 0;
+  double steps = 0, numLoads = 0;
   for (int dim : {kRow, kCol}) {
     if (!convertsInLoop(config, problem, dim))
       continue;
     bool isA = getFactor(config, dim) == OperandSet::A;
-    steps += (isA ? problem.a.prologueSteps
-                  : shape.numB * problem.b.front().prologueSteps) *
-             config.tile[dim] * config.warps[1 - dim];
+    const Operand &factor = isA ? problem.a : problem.b.front();
+    double count = isA ? 1 : shape.numB;
+    steps +=
+        count * factor.prologueSteps * config.tile[dim] * config.warps[1 - dim];
+    numLoads += count * factor.prologueLoads;
   }
-  double cycles = steps * config.tile[2] * costs.perPrologueStep;
+  // A thread waits for such loads about once for each so many steps of K.
+  constexpr double depthPerWait = 32;
+  double cycles =
+      config.tile[2] * (steps * costs.perPrologueStep +
+                        numLoads * costs.perGlobalSide / depthPerWait);
   for (const SideOperand &side : problem.sides) {
     if (side.isOfPrologue && containsFactor(config.pad, side.factor))
       continue;

@@ -27,7 +27,7 @@ struct ProductStrides {
   struct Matrix : MatrixStrides {
     unsigned operandNumber;
     OperandRole role;
-    int prologueSteps, group;
+    int prologueSteps, prologueLoads, group;
     /// For an `unfold`: the alignment that is known, and the most to hope for.
     std::optional<std::pair<int, int>> unfolded;
   };

@@ -26,6 +26,8 @@ struct Operand {
   int sizeAlignment = kMaxVectorBytes;
   /// For A or B, the steps that its prologue takes for each element, or 0.
   int prologueSteps = 0;
+  /// How many of that prologue's inputs are loaded for each step of K.
+  int prologueLoads = 0;
   /// How many steps of K share a stored element.
   int group = 1;
   /// Its rows and columns are loop nests, as a convolution's windows are.
