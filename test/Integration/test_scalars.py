@@ -5,6 +5,7 @@ from itertools import chain
 
 import numpy as np
 import pytest
+from harness import assert_same_bits
 from scalar_ops import (
     COUNT,
     FLOATS,
@@ -212,3 +213,32 @@ def test_ops_on_the_host(sim, type):
     for column in np.flatnonzero(tested):
         sim.call(kernel, out[column], *(int(words[i, row, column]) for i, row in arguments))
     check(cases, out.T, tested)
+
+
+@pytest.mark.parametrize("type", ["f32", "f64"])
+def test_division_by_a_count_is_rounded_correctly(machine, type):
+    real, word = (np.float32, np.uint32) if type == "f32" else (np.float64, np.uint64)
+    counts = [3, 6, 10, 49, 768, 5120, 50257, 2**20 - 2]
+    info, random = np.finfo(real), np.random.default_rng(0)
+    # Subnormal quotients, on ties and beside them, and then any bits.
+    near = np.outer(counts, [0.5, 1.5, 2.5, 7.5]).astype(int)[..., None] + [-1, 0, 1]
+    low = random.integers(0, 2 ** (info.nmant + 5), 2000, word)
+    drawn = random.integers(0, np.iinfo(word).max, 4000, word)
+    x = np.concatenate([near.ravel().astype(word), low, drawn]).view(real)
+    x = np.concatenate([x, np.array([0, np.inf, info.max, info.tiny], real)])
+    x = np.concatenate([x, -x])
+    array = f"tensor<{len(x)}x{type}>"
+    quotients = "".join(
+        f"""%n{n} = arith.constant dense<{n}.0> : {array}
+            %y{n} = arith.divf %x, %n{n} : {array}\n"""
+        for n in counts
+    )
+    types = ", ".join([array] * len(counts))
+    kernel = tilegemm.compile(f"""func.func @f(%x: {array}) -> ({types}) {{
+        {quotients} return {", ".join(f"%y{n}" for n in counts)} : {types}
+    }}""")
+    assert "div.rn" not in kernel.ptx
+    is_number = ~np.isnan(x)
+    for count, result in zip(counts, machine.call(kernel, x), strict=True):
+        assert np.array_equal(np.isnan(result), ~is_number)
+        assert_same_bits(result[is_number], x[is_number] / real(count))

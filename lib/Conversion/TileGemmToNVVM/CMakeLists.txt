@@ -1,6 +1,7 @@
 tilegemm_mlir_library(TileGemmToNVVM
   Addressing.cpp
   ClusterSum.cpp
+  Division.cpp
   ExchangeOps.cpp
   FloatBuilder.cpp
   FragmentOps.cpp

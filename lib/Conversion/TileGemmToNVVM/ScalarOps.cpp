@@ -8,6 +8,7 @@
 
 #include "tilegemm/Conversion/TileGemmToNVVM/ScalarOps.h"
 
+#include "Division.h"
 #include "HalfFloats.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -120,18 +121,6 @@ static Value convertToNarrowInteger(FloatBuilder &b, Operation *op) {
 //===----------------------------------------------------------------------===//
 // Floats
 //===----------------------------------------------------------------------===//
-
-/// For `afn`, NVPTX would take `div.approx`, which gives 0 for a large divisor.
-/// This has no branch either, and is within 2 ulp everywhere.
-static Value expandOp(FloatBuilder &b, arith::DivFOp op) {
-  if (!b.gpu || !op.getType().isF32() ||
-      !arith::bitEnumContainsAny(op.getFastmath(), arith::FastMathFlags::afn))
-    return nullptr;
-  return LLVM::CallIntrinsicOp::create(b, op.getType(),
-                                       b.getStringAttr("llvm.nvvm.div.full"),
-                                       op->getOperands())
-      .getResult(0);
-}
 
 /// Upstream's expansion swaps the bounds.
 static Value expandOp(FloatBuilder &b, math::ClampFOp op) {
@@ -353,8 +342,11 @@ static Results expand(FloatBuilder &b, Operation *op) {
     shift.setOverflowFlags(arith::IntegerOverflowFlags::none);
   Value result =
       TypeSwitch<Operation *, Value>(op)
-          .Case<arith::DivFOp, math::ClampFOp, math::FPowIOp, math::IsInfOp,
-                math::PowFOp>([&](auto known) { return expandOp(b, known); })
+          .Case([&](arith::DivFOp division) {
+            return expandDivision(b, division);
+          })
+          .Case<math::ClampFOp, math::FPowIOp, math::IsInfOp, math::PowFOp>(
+              [&](auto known) { return expandOp(b, known); })
           // libdevice's is only approximate.
           .Case([&](math::SqrtOp root) {
             return LLVM::SqrtOp::create(b, root.getOperand());
