@@ -43,8 +43,8 @@ done
 strip -o "$binaries/lib/libtilegemm_runtime.so" build/lib/libtilegemm_runtime.so
 build/bin/tg-compile examples/c-program/linear.mlir --emit=object -o "$work/linear.o"
 build/bin/tg-compile examples/c-program/linear.mlir --emit=header -o "$work/linear.h"
-clang-22 examples/c-program/main.c "$work/linear.o" -I"$work" -Iinclude -o "$binaries/bin/c-program" \
-  -L"$binaries/lib" -ltilegemm_runtime -Wl,-rpath,"\$ORIGIN/../lib"
+"${CC:-clang-22}" examples/c-program/main.c "$work/linear.o" -I"$work" -Iinclude \
+  -o "$binaries/bin/c-program" -L"$binaries/lib" -ltilegemm_runtime -Wl,-rpath,"\$ORIGIN/../lib"
 llvm=$(llvm_tools_dir)
 cp -L "$llvm"/{FileCheck,count,not,split-file} "$binaries/bin"
 # Debian links those four to z3, which few machines have.

@@ -7,6 +7,7 @@ import argparse
 import multiprocessing
 import os
 import random
+import statistics
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -44,7 +45,8 @@ def report_side(is_enabled: bool) -> None:
         ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process,
     ):
         seconds, summary = process.submit(_serve, is_enabled, cache).result()
-    times = (f"{each:.2f}" for each in (sum(seconds), seconds[0], max(seconds[1:])))
+    figures = (sum(seconds), seconds[0], statistics.median(seconds), max(seconds[1:]))
+    times = (f"{each:.3f}" for each in figures)
     print_row("enable()" if is_enabled else "PyTorch", *times, summary if is_enabled else "")
 
 
@@ -52,7 +54,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=positive_int, default=1, help="runs of each side")
     rounds = parser.parse_args().rounds
-    print_heading("Side", "All, s", "First", "Longest other", "Products")
+    print_heading("Side", "All, s", "First", "Median", "Longest other", "Products")
     for is_enabled in (False, True) * rounds:
         report_side(is_enabled)
 
