@@ -40,11 +40,13 @@ void RingHazards::merge(const RingHazards &other) {
 
 Hazards::Hazards(gpu::GPUFuncOp kernel) {
   for (AllocOp alloc : kernel.getOps<AllocOp>()) {
-    auto ring = dyn_cast<RingType>(alloc.getType());
-    if (!ring)
-      tiles[alloc];
-    else if (!ring.usesTma())
+    // What has mbarriers synchronises by itself.
+    if (alloc.getBarrierBytes())
+      continue;
+    if (isa<RingType>(alloc.getType()))
       rings[alloc];
+    else
+      tiles[alloc];
   }
 }
 

@@ -5,7 +5,7 @@
 #include "Object.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/DialectResourceBlobManager.h"
-#include "tilegemm/Dialect/Bufferization.h"
+#include "tilegemm/Dialect/StorageTypes.h"
 #include "tilegemm/Runtime/Process.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/Object/ELF.h"

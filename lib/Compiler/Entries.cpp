@@ -6,6 +6,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "tilegemm/Conversion/TileGemmToRuntime/Host.h"
+#include "tilegemm/Dialect/Bufferization.h"
 #include "tilegemm/Dialect/TileGemm.h"
 #include "tilegemm/Reference/Reference.h"
 #include "tilegemm/Transforms/Inlining.h"

@@ -14,6 +14,8 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
+#include "tilegemm/Dialect/Indexing.h"
+#include "tilegemm/Dialect/StorageTypes.h"
 #include "tilegemm/Dialect/Utils.h"
 
 using namespace mlir;

@@ -260,6 +260,10 @@ Operation *AllocOp::getClusterSum() {
   return found == users.end() ? nullptr : *found;
 }
 
+bool AllocOp::isGathered() {
+  return llvm::any_of((*this)->getUsers(), llvm::IsaPred<ClusterGatherOp>);
+}
+
 int64_t AllocOp::getSizeInBytes() {
   if (auto ring = dyn_cast<RingType>(getType())) {
     int64_t bytes = int64_t(ring.getNumStages()) * ring.getStage().bytes;
@@ -285,7 +289,7 @@ int64_t AllocOp::getSizeInBytes() {
 int64_t AllocOp::getBarrierBytes() {
   auto ring = dyn_cast<RingType>(getType());
   if (!ring || !ring.usesTma())
-    return 0;
+    return isGathered() ? kMbarrierBytes : 0;
   // A cluster_sum has a pair of its own, like one more stage.
   return (ring.getNumStages() + bool(getClusterSum())) * 2 * kMbarrierBytes;
 }

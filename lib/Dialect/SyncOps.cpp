@@ -58,6 +58,39 @@ LogicalResult ClusterSumOp::verify() {
   return success();
 }
 
+LogicalResult ClusterGatherOp::verify() {
+  if (failed(verifyInKernel(*this)))
+    return failure();
+  int numBlocks = getClusterSize((*this)->getParentOfType<gpu::GPUFuncOp>());
+  if (numBlocks < 2)
+    return emitOpError(
+        "needs a kernel with a 'known_cluster_size' of 2 or more");
+  int numWarps = getRole(*this).numWarps;
+  Type element = getValue().getType().getElementType();
+  int bytes = getSizeInBytes(element);
+  RegisterLayout layout({}, {Digit::broadcast(kWarpSize)},
+                        {{numWarps, kCol, 1}});
+  if (bytes < kRegisterBytes || getValue().getType().getLayout() != layout)
+    return emitOpError("needs elements of 32 or 64 bits, in the layout ")
+           << layout.str();
+  SharedType tile = getTile().getType();
+  if (!getTile().getDefiningOp<AllocOp>() || tile.getScope() != Scope::Block ||
+      tile.getElementType() != element ||
+      tile.getShape() != Coord(1, numBlocks * numWarps) ||
+      !(tile.getTile().layout == SharedLayout()))
+    return emitOpError("needs a tile of 1x")
+           << numBlocks * numWarps << " such elements from tilegemm.alloc, "
+           << "with contiguous = col and nothing more";
+  for (Operation *user : getTile().getUsers()) {
+    Operation *beside = (*this)->getBlock()->findAncestorOpInBlock(*user);
+    if (user != *this &&
+        !(isa<ReadOp>(user) && beside && (*this)->isBeforeInBlock(beside)))
+      return user->emitOpError("uses the tile of a cluster_gather, which may "
+                               "only be read, and only afterwards");
+  }
+  return success();
+}
+
 int SpecializeOp::getFirstWarp(unsigned role) {
   int first = 0;
   for (unsigned i = 0; i < role; ++i)

@@ -24,6 +24,7 @@ static void addKernelPasses(OpPassManager &pm, const LoweringOptions &options) {
   pm.addPass(createConvertLinalgPass());
   pm.addPass(
       createSelectConfigPass({options.arch, options.config, options.tuning}));
+  pm.addNestedPass<func::FuncOp>(createApproximateMathPass());
   pm.addPass(createTilePass());
   pm.addPass(createLowerCopiesPass());
   OpPassManager &kernels = pm.nest<gpu::GPUModuleOp>();

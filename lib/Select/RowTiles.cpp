@@ -8,6 +8,8 @@
 
 #include "tilegemm/Select/RowTiles.h"
 
+#include "tilegemm/Plan/Gpu.h"
+
 #include <algorithm>
 
 using namespace tilegemm;
@@ -107,6 +109,7 @@ static bool arrangeReduction(const RowProblem &problem,
   // With few rows, each takes more threads, down to a vector for each.
   double perThread = double(vectors[kRow]) * vectors[kCol] / kEnoughThreads;
   int wanted = int(std::clamp<double>(perThread, 1, mostVectors));
+  bool hasManyRows = wanted == mostVectors;
   int most = kMostThreads, least = 1;
   // Either way, neighbouring lanes cover whole cache lines.
   constexpr int lanesOfLine = 8;
@@ -121,10 +124,15 @@ static bool arrangeReduction(const RowProblem &problem,
   // The longest rows take twice the registers. Half the threads then leave room
   // for a second block, which loads while the first reduces.
   if (threads == kMostThreads && problem.knowsCols && tile.width[kCol] > 1 &&
-      wanted == mostVectors && vectors[kCol] <= 2 * threads * mostVectors) {
+      hasManyRows && vectors[kCol] <= 2 * threads * mostVectors) {
     mostVectors *= 2;
     threads = cover(divideUp(vectors[kCol], mostVectors), most);
   }
+  // A warp without a full share would take registers from other blocks.
+  if (problem.knowsCols && tile.first == kCol && threads > kUsualThreads &&
+      hasManyRows)
+    threads = std::min<int64_t>(
+        threads, kWarpSize * divideUp(vectors[kCol], mostVectors * kWarpSize));
   tile.threads[kRow] =
       std::max(kUsualThreads / threads,
                tile.first == kRow ? kMostThreads / 2 / most : 1);
@@ -134,6 +142,45 @@ static bool arrangeReduction(const RowProblem &problem,
   tile.repeats[kCol] =
       holdsRows ? needed : cover(needed, std::max(mostVectors / 2, 1));
   return holdsRows;
+}
+
+/// Small blocks take turns on an SM: one loads while another reduces. Gives
+/// their number, or 0 if no cluster can hold a row.
+static int arrangeCluster(const RowProblem &problem, int64_t vectors,
+                          Arrangement &tile) {
+  constexpr int many = 2 * kMostElements, wide = 2 * kUsualThreads;
+  // The threads, and the elements of each.
+  std::pair<int, int> largest = {kMostThreads, many};
+  if (problem.isLight)
+    largest = {wide, kLongestClusterRow / kMaxClusterSize / wide};
+  for (auto [threads, elements] :
+       {std::pair(kUsualThreads, many), std::pair(wide, many), largest}) {
+    int64_t count = divideUp(vectors, threads * elements / tile.width[kCol]);
+    if (count > kMaxClusterSize)
+      continue;
+    tile.threads = {1, threads};
+    tile.repeats = {1, int(divideUp(vectors, threads * count))};
+    return count;
+  }
+  return 0;
+}
+
+static RowTile holdRows(const RowProblem &problem, const Arrangement &tile,
+                        int numBlocks) {
+  RowTile held{tile.getLayout(), tile.width[kCol], /*streams=*/false,
+               numBlocks};
+  // ptxas would take twice the registers, to overlap a thread's own work.
+  constexpr int otherRegisters = 16, granule = 8, leastRegisters = 64;
+  int elements = held.layout.getNumRegisters();
+  if (!problem.isLight || elements <= kMostElements)
+    return held;
+  int registers =
+      std::max(roundUp(elements + otherRegisters, granule), leastRegisters);
+  // Each quarter of an SM has registers of its own.
+  constexpr int quarters = 4;
+  int warps = kRegistersPerSM / (quarters * kWarpSize * registers) * quarters;
+  held.blocksPerSM = warps / held.layout.getNumWarps();
+  return held;
 }
 
 RowTile tilegemm::chooseRowTile(const RowProblem &problem) {
@@ -161,8 +208,16 @@ RowTile tilegemm::chooseRowTile(const RowProblem &problem) {
     return {tile.getLayout(), tile.width[kCol]};
   }
 
-  if (arrangeReduction(problem, vectors, tile))
-    return {tile.getLayout(), tile.width[kCol]};
+  bool holdsRows = arrangeReduction(problem, vectors, tile);
+  // A loop would read the row again for each stage.
+  bool isLong = !holdsRows || problem.cols > kMostThreads * kMostElements /
+                                                 (problem.isLight ? 2 : 1);
+  if (isLong && problem.mayUseClusters && problem.knowsCols &&
+      problem.cols > 0 && !problem.mayShareRows && tile.first == kCol)
+    if (int numBlocks = arrangeCluster(problem, vectors[kCol], tile))
+      return holdRows(problem, tile, numBlocks);
+  if (holdsRows)
+    return holdRows(problem, tile, /*numBlocks=*/1);
   RowTile result{tile.getLayout(), tile.width[kCol], /*streams=*/true};
   // The second kernel must be worth its launch.
   constexpr int leastSteps = 2, leastParts = 4;

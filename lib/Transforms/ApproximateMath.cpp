@@ -64,6 +64,12 @@ private:
 };
 } // namespace
 
+static bool isTermOfExps(OpOperand &use) {
+  auto sum = dyn_cast<CombineOp>(use.getOwner());
+  return sum && sum.getKind() == arith::AtomicRMWKind::addf &&
+         use.get().getDefiningOp<math::ExpOp>();
+}
+
 Tolerances::Tolerances(Block &body) {
   for (Operation &op : body)
     if (isa<math::TanhOp, math::ErfOp, math::ExpOp>(op) ||
@@ -93,7 +99,12 @@ double Tolerances::getLimit(OpOperand &use) const {
   // A narrow value may have been rounded the other way, which uses up the ulp.
   if (isNarrow)
     return 0;
-  if (isa<arith::ExtFOp, arith::TruncFOp>(user))
+  // A sum is as close as its terms, if none is negative.
+  if (isa<arith::ExtFOp, arith::TruncFOp>(user) || isTermOfExps(use) ||
+      (isa<arith::AddFOp>(user) &&
+       matchPattern(user->getOperand(1 - use.getOperandNumber()),
+                    m_AnyZeroFloat()) &&
+       use.get().getDefiningOp<CombineOp>()))
     return get(user);
   if (!isa<arith::MulFOp, arith::DivFOp>(user))
     return 0;
@@ -249,6 +260,13 @@ public:
 };
 } // namespace
 
+/// The square of exp(x / 2), which keeps a subnormal result from being flushed.
+static Value buildExp(MathBuilder &b, Value x) {
+  Value root = b.apply("ex2.approx.ftz.f32",
+                       b.mul(x, b.constant(llvm::numbers::log2e / 2)));
+  return b.mul(root, root);
+}
+
 /// 1 / (1 + exp(-x)). The scale keeps a subnormal result from being flushed.
 static Value buildSigmoid(MathBuilder &b, Scaled x) {
   constexpr int kShift = -kOverflowExponent - kFlushExponent;
@@ -391,11 +409,29 @@ static void approximate(Operation *op, double tolerance) {
     approximateF32(b, value);
 }
 
+/// A softmax's exp reaches its result through a sum, which the maps of its
+/// kernel no longer show. They would give a tanh all of the tolerance.
+static void approximateSummedExps(RowsOp rows) {
+  Block &body = *rows.getBody();
+  if (!rows.getConfig() || !rows.getConfig()->getValue().fastMath ||
+      holdsOp<math::TanhOp>(rows))
+    return;
+  Tolerances tolerances(body);
+  for (math::ExpOp exp : llvm::to_vector(body.getOps<math::ExpOp>())) {
+    if (!exp.getType().isF32() || tolerances.get(exp) < kGateError ||
+        llvm::none_of(exp->getUses(), isTermOfExps))
+      continue;
+    MathBuilder b(exp);
+    IRRewriter(exp).replaceOp(exp, buildExp(b, exp.getOperand()));
+  }
+}
+
 namespace {
 struct ApproximateMathPass
     : mlir::tilegemm::impl::ApproximateMathPassBase<ApproximateMathPass> {
   void runOnOperation() override {
     IRRewriter rewriter(&getContext());
+    getOperation()->walk(approximateSummedExps);
     getOperation()->walk([&](MapOp map) {
       // A sum would magnify the errors of its factors.
       auto isFactor = [](Value result) {

@@ -326,6 +326,17 @@ static LogicalResult protectFills(Value tile) {
   return success();
 }
 
+/// Other blocks must not signal the tile's mbarrier before it is set up. Tiles
+/// that follow each other share the barrier.
+static void protectGathered(AllocOp alloc) {
+  Operation *next = alloc;
+  while (isa<AllocOp>(next))
+    next = next->getNextNode();
+  ImplicitLocOpBuilder builder(alloc.getLoc(), next);
+  if (!isBarrier(next, Scope::Cluster))
+    BarrierOp::create(builder, Scope::Cluster, /*relaxed=*/true);
+}
+
 static LogicalResult insertBarriers(gpu::GPUFuncOp kernel) {
   auto allocs = llvm::to_vector(kernel.getOps<AllocOp>());
   WalkResult branches = kernel.walk([](Operation *op) {
@@ -345,6 +356,8 @@ static LogicalResult insertBarriers(gpu::GPUFuncOp kernel) {
       protectWaits(ring);
       protectReleases(ring);
     }
+    if (alloc.isGathered())
+      protectGathered(alloc);
     for (Operation *user : alloc->getUsers())
       if (auto acquire = dyn_cast<AcquireOp>(user))
         for (Value tile : acquire.getTiles())

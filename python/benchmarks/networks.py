@@ -123,8 +123,8 @@ def list_rows() -> dict[str, Block]:
     """Each reads and writes 2^26 elements or so."""
     kinds: list[tuple[Callable[..., Any], int, tuple[int, ...]]] = [
         (rms_norm, 1, (128, 4096, 14336)),
-        (layer_norm, 2, (768, 4096)),
-        (softmax, 0, (256, 2048, 32000, 50257)),
+        (layer_norm, 2, (768, 4096, 5120, 12288)),
+        (softmax, 0, (256, 2048, 32000, 50257, 128256, 151936)),
     ]
     return {
         f"{function.__name__}_{length}": Block(

@@ -72,7 +72,8 @@ class Produced:
         maps = [", ".join(loops) for loops in (self.x, self.scale, self.shift, "bik")]
         factors = [("%made", made), ("%other", spell(other))][:: 1 if self.side == "a" else -1]
         element = spell_element(self.dtype)
-        return f"""func.func @f({", ".join(f"%{n}: {spell(a)}" for n, a in arrays.items())}) -> {y} {{
+        arguments = ", ".join(f"%{name}: {spell(array)}" for name, array in arrays.items())
+        return f"""func.func @f({arguments}) -> {y} {{
           %empty = tensor.empty() : {made}
           %made = linalg.generic {{
               indexing_maps = [{", ".join(f"affine_map<(b, i, k) -> ({m})>" for m in maps)}],

@@ -68,7 +68,9 @@ def softmax(x, dim):
 
 
 @pytest.mark.parametrize("static", [True, False])
-@pytest.mark.parametrize("length", [1, 7, 64, 1000, 4096, 50257, 200000])
+@pytest.mark.parametrize(
+    "length", [1, 7, 64, 256, 257, 1000, 2049, 4096, 4097, 50257, 200000, 240000]
+)
 def test_softmax(machine, length, static):
     x = np.random.default_rng(0).normal(0, 3, (5 if length < 10000 else 2, length)).astype(F32)
     x[0, 1::3] = -np.inf
@@ -83,6 +85,73 @@ def test_softmax(machine, length, static):
 def test_softmax_across_memory(machine, shape, dim):
     x = np.random.default_rng(0).normal(0, 3, shape).astype(F32)
     np.testing.assert_allclose(machine.call(compile_softmax(x, dim), x), softmax(x, dim), rtol=2e-5)
+
+
+def write_rows(x, body, results):
+    """A `rows` along the last dimension. `results` has a type and whether it is for each row."""
+    rows, length = x.shape
+    types = [f"memref<{rows}{'' if per_row else f'x{length}'}x{kind}>" for kind, per_row in results]
+    names = [f"%y{number}" for number in range(len(results))]
+    maps = ["(i, j)", *("(i)" if per_row else "(i, j)" for _, per_row in results)]
+    array = spell_shaped("memref", x.shape, x.dtype, True)
+    arguments = ", ".join(f"{name}: {kind}" for name, kind in zip(names, types, strict=True))
+    return f"""func.func @f(%x: {array}, {arguments}) {{
+      tilegemm.rows ins(%x : {array}) outs({", ".join(names)} : {", ".join(types)}) attributes {{
+          loop_sizes = affine_map<() -> ({rows}, {length})>, columns = 1,
+          indexing_maps = [{", ".join(f"affine_map<(i, j) -> {each}>" for each in maps)}]}} {{
+      ^bb0(%i: index, %j: index, %element: {spell_element(x.dtype)}):
+        {body}
+      }}
+      return
+    }}"""
+
+
+@pytest.mark.parametrize("arch", ["sm_80", "sm_90a"])
+@pytest.mark.parametrize("length", [5120, 12288, 16385, 40000, 131080])
+def test_long_rows_with_wide_sums_and_a_result_for_each_row(machine, arch, length):
+    machine.target(arch)
+    x = integers((machine.choose(sim=2, gpu=900), length), I32)
+    body = """%wide = arith.extsi %element : i32 to i64
+        %place = arith.index_cast %j : index to i64
+        %weighed = arith.muli %wide, %place : i64
+        %sum = tilegemm.combine addi %weighed : i64
+        %moved = arith.subi %weighed, %sum : i64
+        %largest = tilegemm.combine maxs %moved : i64
+        %below = arith.subi %moved, %largest : i64
+        tilegemm.yield %below, %largest : i64, i64"""
+    kernel = tilegemm.compile(write_rows(x, body, [("i64", False), ("i64", True)]), arch=arch)
+    assert ("mbarrier" in kernel.ptx) == (arch == "sm_90a" and length > 16384)
+    below, largest = np.empty(x.shape, I64), np.empty(len(x), I64)
+    machine.call(kernel, x, below, largest)
+    moved = x * np.arange(length) - (x * np.arange(length)).sum(1, keepdims=True)
+    assert_same_bits(largest, moved.max(1))
+    assert_same_bits(below, moved - moved.max(1, keepdims=True))
+
+
+@pytest.mark.parametrize("dtype", [F16, BF16], ids=str)
+def test_fast_softmax_is_within_an_ulp_of_the_exact_one(machine, dtype):
+    # The exps reach from 1 to below f32's least number.
+    x = np.random.default_rng(0).uniform(0, 1, (64, 1000)) * -np.geomspace(1, 120, 64)[:, None]
+    x = x.astype(F32)
+    x[:, 0], x[::2, 1], x[1, 2] = 0, -np.inf, np.nan
+    element = spell_element(dtype)
+    body = f"""%exp = math.exp %element : f32
+        %sum = tilegemm.combine addf %exp : f32
+        %share = arith.divf %exp, %sum : f32
+        %narrow = arith.truncf %share : f32 to {element}
+        tilegemm.yield %narrow : {element}"""
+    results, sizes = [], []
+    for setting in ("on", "off"):
+        source = write_rows(x, body, [(element, False)])
+        kernel = tilegemm.compile(source, config=f"fast_math={setting}")
+        results.append(np.empty(x.shape, dtype))
+        machine.call(kernel, x, results[-1])
+        sizes.append(kernel.ptx.count("fma"))
+    assert sizes[0] < sizes[1]
+    fast, exact = (result.view(np.int16).astype(int) for result in results)
+    assert np.array_equal(np.isnan(results[0]), np.isnan(results[1]))
+    assert np.abs(fast - exact)[~np.isnan(results[1])].max() <= 1
+    assert np.mean(fast != exact) < 0.01
 
 
 def test_softmax_of_few_long_rows_is_shared_out(machine):
@@ -339,3 +408,15 @@ def test_long_chain_takes_few_kernels(sim):
     )
     x, c = integers((5, 8), F32), integers((5, 8), F32, 1)
     assert_same_bits(sim.call(compile_without_plain(source, 8), x, c), np.maximum(x, c) + 0)
+
+
+def test_cluster_holds_a_row_in_the_smallest_green_context(gpu):
+    from torch.cuda.green_contexts import GreenContext
+
+    x = np.random.default_rng(0).normal(0, 3, (20, 200000)).astype(F32)
+    kernel, given = compile_softmax(x, 1), gpu.torch.from_numpy(x).cuda()
+    gpu.torch.cuda.synchronize()
+    green = GreenContext.create(num_sms=8, device_id=0)
+    with gpu.torch.cuda.stream(green.Stream()):
+        result = kernel(given).cpu()
+    np.testing.assert_allclose(result.numpy(), softmax(x, 1), rtol=2e-5)

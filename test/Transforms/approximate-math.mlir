@@ -207,3 +207,35 @@ gpu.module @kernels {
     gpu.return
   }
 }
+
+// A sum of exps is as close as they are, but a logarithm may magnify that.
+// CHECK-LABEL: func @softmaxes
+// CHECK:     ex2.approx.ftz.f32
+// CHECK-NOT: math.exp
+// CHECK:     tilegemm.rows
+// CHECK:     math.exp
+#all = affine_map<(i, j) -> (i, j)>
+func.func @softmaxes(%x: memref<8x64xf32>, %y: memref<8x64xf16>) {
+  tilegemm.rows ins(%x : memref<8x64xf32>) outs(%y : memref<8x64xf16>)
+      config #tilegemm.config<"arch=sm_80"> attributes {
+      loop_sizes = affine_map<() -> (8, 64)>, columns = 1, indexing_maps = [#all, #all]} {
+  ^bb0(%i: index, %j: index, %element: f32):
+    %exp = math.exp %element : f32
+    %sum = tilegemm.combine addf %exp : f32
+    %share = arith.divf %exp, %sum : f32
+    %narrow = arith.truncf %share : f32 to f16
+    tilegemm.yield %narrow : f16
+  }
+  tilegemm.rows ins(%x : memref<8x64xf32>) outs(%y : memref<8x64xf16>)
+      config #tilegemm.config<"arch=sm_80"> attributes {
+      loop_sizes = affine_map<() -> (8, 64)>, columns = 1, indexing_maps = [#all, #all]} {
+  ^bb0(%i: index, %j: index, %element: f32):
+    %exp = math.exp %element : f32
+    %sum = tilegemm.combine addf %exp : f32
+    %log = math.log %sum : f32
+    %share = arith.subf %element, %log : f32
+    %narrow = arith.truncf %share : f32 to f16
+    tilegemm.yield %narrow : f16
+  }
+  return
+}

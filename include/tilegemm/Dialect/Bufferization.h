@@ -3,8 +3,11 @@
 #ifndef TILEGEMM_DIALECT_BUFFERIZATION_H
 #define TILEGEMM_DIALECT_BUFFERIZATION_H
 
-#include "tilegemm/Dialect/Indexing.h"
-#include "tilegemm/Dialect/StorageTypes.h"
+#include "tilegemm/Dialect/TileGemm.h"
+
+namespace mlir {
+class RewriterBase;
+} // namespace mlir
 
 namespace mlir::tilegemm {
 

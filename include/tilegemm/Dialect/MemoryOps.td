@@ -308,7 +308,8 @@ def TileGemm_AllocOp : TileGemm_MemoryOp<"alloc", [
   let summary = "A tile or a ring that lasts as long as the kernel";
   let description = [{
     It stands directly in the kernel's body, and its memory starts undefined.
-    `tg-allocate-shared` sets `offset`, and for a TMA ring `barriers`, in bytes.
+    `tg-allocate-shared` sets `offset` in bytes, and `barriers` for a TMA ring or
+    the tile of a `cluster_gather`.
 
     ```mlir
     %ring = tilegemm.alloc : !tilegemm.ring<3 x [!a, !b]>
@@ -330,6 +331,8 @@ def TileGemm_AllocOp : TileGemm_MemoryOp<"alloc", [
     int64_t getBarrierBytes();
     /// The `cluster_sum` that goes through it, or null.
     ::mlir::Operation *getClusterSum();
+    /// Whether a `cluster_gather` fills it.
+    bool isGathered();
   }];
 }
 

@@ -163,6 +163,27 @@ def TileGemm_ClusterSumOp : TileGemm_Op<"cluster_sum", [
   }];
 }
 
+def TileGemm_ClusterGatherOp : TileGemm_Op<"cluster_gather", [
+    HasParent<"::mlir::gpu::GPUFuncOp">, MemoryEffects<[TileGemm_Synchronises]>]> {
+  let summary = "Gives each block an element from each warp of its cluster";
+  let description = [{
+    The fragment is one row with an element of 32 or 64 bits for each warp. Each
+    block's tile gets those rows side by side, in the order of the ranks, and a
+    `read` of it then needs no barrier. The tile comes from `alloc`, and is a
+    plain row that nothing else writes.
+
+    ```mlir
+    tilegemm.cluster_gather %shares to %tile : !fragment to !shared
+    ```
+  }];
+  let arguments = (ins TileGemm_Fragment:$value,
+                       Arg<TileGemm_Shared, "", [TileGemm_WritesShared]>:$tile);
+  let assemblyFormat = [{
+    $value `to` $tile attr-dict `:` qualified(type($value)) `to` qualified(type($tile))
+  }];
+  let hasVerifier = 1;
+}
+
 //===----------------------------------------------------------------------===//
 // Roles
 //===----------------------------------------------------------------------===//

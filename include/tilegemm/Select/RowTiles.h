@@ -10,10 +10,14 @@ namespace tilegemm {
 /// What a size that only the run knows is taken to be.
 constexpr int64_t kUsualRowSize = 1024;
 
+/// The most elements that the registers of a cluster's blocks hold.
+constexpr int64_t kLongestClusterRow = 8 * 256 * 112;
+
 /// A matrix of points, all of which a kernel visits.
 struct RowProblem {
   /// For a size that is not known, what to expect.
   int64_t rows = 1, cols = 1;
+  /// Whether no row is longer than `cols`.
   bool knowsCols = true;
   /// How many neighbours one access can move along each dimension. 0 if no
   /// array is contiguous that way.
@@ -22,6 +26,11 @@ struct RowProblem {
   bool reduces = false;
   /// Whether that is all, so that blocks can each take a part of a row.
   bool mayShareRows = false;
+  /// Whether the blocks of a cluster may hold a row between them.
+  bool mayUseClusters = false;
+  /// Whether a thread needs only one register for each element while the row
+  /// is combined, as in a softmax.
+  bool isLight = false;
 };
 
 struct RowTile {
@@ -31,8 +40,12 @@ struct RowTile {
   int width;
   /// Whether a reduction takes several tiles, in a loop.
   bool streams = false;
-  /// How many blocks share each row.
+  /// How many blocks share each row. Unless they stream, they are a cluster.
   int numParts = 1;
+  /// If more than 1, how many blocks the registers of an SM must suffice for.
+  int blocksPerSM = 1;
+
+  bool isOfCluster() const { return numParts > 1 && !streams; }
 };
 
 RowTile chooseRowTile(const RowProblem &problem);

@@ -88,7 +88,8 @@ def ApproximateMathPass : Pass<"tg-approximate-math"> {
     In the region of a `map`, `a / (1 + exp(x))`, `1 + tanh(x)`, `1 + erf(x)` and
     `tanh` become a few instructions without branches, and a division by a
     `broadcast` value a multiplication, if that moves no result by more than one
-    ulp. With `fast_math=off` they stay as they are.
+    ulp. In a `rows` that has its config, so does an `exp` that is summed, as a
+    softmax's is. With `fast_math=off` they stay as they are.
   }];
   let dependentDialects = ["::mlir::arith::ArithDialect",
     "::mlir::LLVM::LLVMDialect", "::mlir::math::MathDialect"];

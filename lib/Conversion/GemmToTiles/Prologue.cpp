@@ -5,7 +5,7 @@
 #include "Fragments.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/IR/Matchers.h"
-#include "tilegemm/Dialect/Bufferization.h"
+#include "tilegemm/Dialect/StorageTypes.h"
 
 using namespace mlir;
 using namespace mlir::tilegemm;

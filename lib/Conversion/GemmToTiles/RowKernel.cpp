@@ -7,14 +7,15 @@
 //
 // Each map starts again from the inputs and the reductions so far. If one tile
 // holds the row, there are no loops, the loads are shared, and CSE later finds
-// what the maps have in common.
+// what the maps have in common. So too if the tiles of a cluster's blocks hold
+// it between them.
 //
 //===----------------------------------------------------------------------===//
 
 #include "RowKernel.h"
 
-#include "Epilogue.h"
-#include "SideInput.h"
+#include "Fragments.h"
+#include "TileGrid.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -55,6 +56,7 @@ private:
   /// Without a column, the map has an element for each row.
   SmallVector<Value> buildMap(std::optional<Int> column, ValueRange extras,
                               Results results);
+  Value reduce(arith::AtomicRMWKind kind, Value terms);
   void buildStage(MutableArrayRef<CombineOp> stage);
   void buildOutputs(std::optional<Int> column);
 
@@ -334,6 +336,33 @@ SmallVector<Value> RowKernel::buildMap(std::optional<Int> column,
 // The kernel
 //===----------------------------------------------------------------------===//
 
+/// In a cluster, each warp reduces its own terms, and then those of all warps.
+Value RowKernel::reduce(arith::AtomicRMWKind kind, Value terms) {
+  if (!work.tile.isOfCluster())
+    return buildReduce(builder, kind, terms, ofRows);
+  Type element = cast<FragmentType>(terms.getType()).getElementType();
+  int numWarps = layout.getNumWarps(), numBlocks = work.tile.numParts;
+  auto atStart =
+      ImplicitLocOpBuilder::atBlockBegin(builder.getLoc(), builder.getBlock());
+  Value shares = AllocOp::create(
+      atStart,
+      SharedType::get(element,
+                      {{1, numBlocks * numWarps}, getSizeInBytes(element), {}},
+                      Scope::Block));
+  ClusterGatherOp::create(builder,
+                          buildReduce(builder, kind, terms,
+                                      layout.reduce(kCol, /*keepsWarps=*/true)),
+                          shares);
+  RegisterLayout all(
+      {{numBlocks, kCol, numWarps}},
+      {{numWarps, kCol, 1}, Digit::broadcast(kWarpSize / numWarps)},
+      {Digit::broadcast(numWarps)});
+  return buildReduce(builder, kind,
+                     ReadOp::create(builder, FragmentType::get(element, all),
+                                    shares, ArrayRef{0, 0}),
+                     ofRows);
+}
+
 void RowKernel::buildStage(MutableArrayRef<CombineOp> stage) {
   SmallVector<Value> neutrals, initial;
   for (CombineOp combine : stage) {
@@ -371,7 +400,7 @@ void RowKernel::buildStage(MutableArrayRef<CombineOp> stage) {
 
   for (auto [combine, terms] :
        llvm::zip_equal(stage, forEachTile(initial, step)))
-    perRow[combine] = buildReduce(builder, combine.getKind(), terms, ofRows);
+    perRow[combine] = reduce(combine.getKind(), terms);
 }
 
 /// Those with an element for each column, or else the others.
@@ -387,8 +416,9 @@ void RowKernel::buildOutputs(std::optional<Int> column) {
       return point.scalars.lookup(op.getBody()->back().getOperand(output));
     });
   });
+  // Of a cluster's blocks, only the first is within the edge of one column.
   for (auto [output, fragment] : llvm::zip_equal(outputs, fragments))
-    store(fragment, output, column.value_or(Int::get(builder, 0)));
+    store(fragment, output, column.value_or(origin.col));
 }
 
 void RowKernel::build() {
@@ -423,9 +453,14 @@ void mlir::tilegemm::launchRowKernel(ImplicitLocOpBuilder &builder, RowsOp op,
   used.insert_range(work.partials);
   Captures captures(used);
   ImplicitLocOpBuilder inside(op.getLoc(), op.getContext());
+  Config config = op.getConfig()->getValue();
+  if (work.tile.blocksPerSM > 1)
+    config.blocksPerSM = work.tile.blocksPerSM;
   gpu::GPUFuncOp kernel =
       startKernel(inside, "rows", captures.getArguments().getTypes(),
-                  work.tile.layout.getNumWarps(), op.getConfig()->getValue());
+                  work.tile.layout.getNumWarps(), config);
+  if (work.tile.isOfCluster())
+    kernel.setKnownClusterSize(ArrayRef{work.tile.numParts, 1, 1});
   IRMapping captured = captures.bind(inside, kernel);
   RowKernel(inside, op, loops, work, captured).build();
   eraseDeadOps(kernel);

@@ -4,18 +4,18 @@
 
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/Matchers.h"
-#include "tilegemm/Dialect/Bufferization.h"
 #include "tilegemm/Dialect/Remarks.h"
 #include "tilegemm/Dialect/Scratch.h"
+#include "tilegemm/Dialect/StorageTypes.h"
 #include "tilegemm/Dialect/Unfolding.h"
 #include "tilegemm/Dialect/Utils.h"
 
 using namespace mlir;
 using namespace mlir::tilegemm;
 
-/// Where only the run knows a row's length, a warp takes each up to this
-/// length, and a block each longer one.
-constexpr int64_t kLongestShortRow = 2048, kUsualShortRow = 256,
+/// Where only the run knows a row's length, there is a kernel that holds rows
+/// of up to each power of two between these, and one that loops over the rest.
+constexpr int64_t kShortestHeldRow = 256, kLongestHeldRow = 4096,
                   kUsualLongRow = 1 << 20;
 
 static Unfolding unfold(RowsOp op, unsigned array, const Windows &windows) {
@@ -79,6 +79,47 @@ RowLoops::RowLoops(RowsOp op) {
     }
 }
 
+/// Whether just one value for each element, of at most 32 bits, outlasts each
+/// stage of reductions.
+static bool isLight(RowsOp op, ArrayRef<SmallVector<CombineOp>> stages) {
+  Block &body = *op.getBody();
+  DenseSet<Value> varying;
+  for (unsigned input : llvm::seq(op.getInputs().size()))
+    if (!op.isPerRow(input))
+      varying.insert(body.getArgument(op.getNumLoops() + input));
+  if (varying.size() != 1)
+    return false;
+  for (Operation &inner : body)
+    if (!isa<CombineOp>(inner) &&
+        llvm::any_of(getUsedValues(&inner),
+                     [&](Value used) { return varying.contains(used); }))
+      varying.insert_range(inner.getResults());
+  if (llvm::any_of(varying, [](Value value) {
+        return !value.getType().isIntOrFloat() ||
+               value.getType().getIntOrFloatBitWidth() > 32;
+      }))
+    return false;
+
+  // What the stages so far have computed, and have read for that.
+  DenseSet<Operation *> done;
+  DenseSet<Value> read;
+  return llvm::all_of(stages, [&](ArrayRef<CombineOp> stage) {
+    done.insert_range(stage);
+    for (Operation &inner : llvm::reverse(body))
+      if (done.contains(&inner))
+        for (Value used : getUsedValues(&inner)) {
+          read.insert(used);
+          done.insert(used.getDefiningOp());
+        }
+    return llvm::count_if(read, [&](Value value) {
+             return varying.contains(value) &&
+                    llvm::any_of(value.getUsers(), [&](Operation *user) {
+                      return !done.contains(body.findAncestorOpInBlock(*user));
+                    });
+           }) <= 1;
+  });
+}
+
 namespace {
 /// Builds the host code of one op.
 class RowsLauncher {
@@ -96,8 +137,9 @@ private:
     return countPoints(op.getLoopSizes(), loops.groups[dim]);
   }
   void choose(Value condition, function_ref<void(bool)> branch);
-  RowProblem describe(ArrayRef<int> alignments, int64_t usualLength);
-  void launch(ArrayRef<int> alignments, int64_t usualLength);
+  RowProblem describe(ArrayRef<int> alignments, std::optional<int64_t> longest);
+  void launch(ArrayRef<int> alignments, std::optional<int64_t> longest);
+  void launchByLength(ArrayRef<int> alignments, int64_t bound);
 
   ImplicitLocOpBuilder builder;
   RowsOp op;
@@ -121,24 +163,26 @@ void RowsLauncher::choose(Value condition, function_ref<void(bool)> branch) {
 }
 
 RowProblem RowsLauncher::describe(ArrayRef<int> alignments,
-                                  int64_t usualLength) {
-  auto expect = [&](int dim, int64_t usual) {
-    int64_t size = getStaticValue(count(dim));
-    return ShapedType::isStatic(size)
-               ? size
-               : std::min<int64_t>(count(dim).getLargestKnownDivisor(),
-                                   kMaxSize) *
-                     usual;
-  };
+                                  std::optional<int64_t> longest) {
   RowProblem problem;
-  problem.rows = std::min(expect(kRow, kUsualRowSize), kMaxSize);
-  problem.knowsCols = isa<AffineConstantExpr>(count(kCol));
-  problem.cols = problem.knowsCols ? expect(kCol, 1) : usualLength;
+  problem.rows = getStaticValue(count(kRow));
+  if (ShapedType::isDynamic(problem.rows))
+    problem.rows =
+        std::min<int64_t>(count(kRow).getLargestKnownDivisor(), kMaxSize) *
+        kUsualRowSize;
+  problem.rows = std::min(problem.rows, kMaxSize);
+  problem.knowsCols = longest.has_value();
+  problem.cols = longest.value_or(kUsualLongRow);
   problem.reduces = op.getColumns() > 0;
-  problem.mayShareRows =
-      stages.size() == 1 &&
-      llvm::all_of(llvm::seq(op.getInputs().size(), views.size()),
-                   [&](unsigned output) { return op.isPerRow(output); });
+  auto isPerRow = [&](unsigned array) { return op.isPerRow(array); };
+  auto inputs = llvm::seq(op.getInputs().size()),
+       outputs = llvm::seq(op.getInputs().size(), views.size());
+  problem.mayShareRows = stages.size() == 1 && llvm::all_of(outputs, isPerRow);
+  // One block could overwrite a row's element before another has read it.
+  problem.mayUseClusters =
+      op.getConfig()->getValue().getGpu().hasTma() && !stages.empty() &&
+      (llvm::none_of(inputs, isPerRow) || llvm::none_of(outputs, isPerRow));
+  problem.isLight = !stages.empty() && isLight(op, stages);
 
   // The arrays with an element for each point decide, or else all.
   auto isFull = [&](const Unfolding &view) {
@@ -163,11 +207,12 @@ RowProblem RowsLauncher::describe(ArrayRef<int> alignments,
   return problem;
 }
 
-void RowsLauncher::launch(ArrayRef<int> alignments, int64_t usualLength) {
-  RowProblem problem = describe(alignments, usualLength);
+void RowsLauncher::launch(ArrayRef<int> alignments,
+                          std::optional<int64_t> longest) {
+  RowProblem problem = describe(alignments, longest);
   RowWork work{RowWork::All, chooseRowTile(problem),
                llvm::to_vector(alignments)};
-  if (work.tile.numParts == 1)
+  if (work.tile.numParts == 1 || work.tile.isOfCluster())
     return launchRowKernel(builder, op, loops, work, modules);
 
   Value rows = evaluate(builder, count(kRow), op.getSymbols());
@@ -187,6 +232,17 @@ void RowsLauncher::launch(ArrayRef<int> alignments, int64_t usualLength) {
     freeScratch(builder, partial);
 }
 
+/// For rows that are longer than half of `bound`, unless that is the first.
+void RowsLauncher::launchByLength(ArrayRef<int> alignments, int64_t bound) {
+  if (bound > kLongestHeldRow)
+    return launch(alignments, std::nullopt);
+  choose(evaluate(builder, count(kCol), op.getSymbols()) < bound + 1,
+         [&](bool fits) {
+           fits ? launch(alignments, bound)
+                : launchByLength(alignments, 2 * bound);
+         });
+}
+
 void RowsLauncher::build() {
   SmallVector<int> hoped;
   Int isAligned(builder, arith::ConstantIntOp::create(builder, 1, 1));
@@ -198,13 +254,12 @@ void RowsLauncher::build() {
   choose(isAligned, [&](bool aligned) {
     SmallVector<int> alignments =
         aligned ? hoped : SmallVector<int>(hoped.size(), 1);
-    if (op.getColumns() == 0 || isa<AffineConstantExpr>(count(kCol)))
-      return launch(alignments, kUsualLongRow);
-    choose(evaluate(builder, count(kCol), op.getSymbols()) <
-               kLongestShortRow + 1,
-           [&](bool isShort) {
-             launch(alignments, isShort ? kUsualShortRow : kUsualLongRow);
-           });
+    if (auto length = dyn_cast<AffineConstantExpr>(count(kCol)))
+      launch(alignments, length.getValue());
+    else if (op.getColumns() == 0)
+      launch(alignments, std::nullopt);
+    else
+      launchByLength(alignments, kShortestHeldRow);
   });
 }
 

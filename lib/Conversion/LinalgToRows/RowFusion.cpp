@@ -49,7 +49,8 @@ double RowFusion::guessPoints(ArrayRef<unsigned> loops) const {
 }
 
 /// A block has whole rows, so a few long ones would leave the GPU idle. Blocks
-/// can share a row only in a kernel that does nothing but reduce it once.
+/// can share a row that no cluster holds only in a kernel that does nothing but
+/// reduce it once.
 bool RowFusion::isBetterSharedOut(ArrayRef<unsigned> rows,
                                   ArrayRef<unsigned> along) const {
   constexpr double fewBlocks = 64, manyPoints = 1 << 21;
@@ -57,9 +58,10 @@ bool RowFusion::isBetterSharedOut(ArrayRef<unsigned> rows,
   // Neighbours in memory belong to one block.
   bool isAcross = !all.empty() && llvm::is_contained(rows, all.back()) &&
                   all.size() > rows.size();
-  double numRows = guessPoints(rows);
+  double numRows = guessPoints(rows), length = guessPoints(along);
   return numRows / (isAcross ? kWarpSize : 1) < fewBlocks &&
-         numRows * guessPoints(along) >= manyPoints;
+         numRows * length >= manyPoints &&
+         (isAcross || length > kLongestClusterRow);
 }
 
 /// A broadcast would repeat the work, unless a thread's elements share it.

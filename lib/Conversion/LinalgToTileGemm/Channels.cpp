@@ -18,6 +18,7 @@
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "tilegemm/Dialect/Indexing.h"
 #include "tilegemm/Dialect/Scratch.h"
 #include "tilegemm/Dialect/Utils.h"
 

@@ -5,6 +5,7 @@
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "tilegemm/Dialect/StorageTypes.h"
 #include "tilegemm/Dialect/Utils.h"
 
 using namespace mlir;

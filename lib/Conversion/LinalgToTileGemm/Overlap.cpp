@@ -7,6 +7,8 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "tilegemm/Dialect/Bufferization.h"
+#include "tilegemm/Dialect/StorageTypes.h"
 
 using namespace mlir;
 using namespace mlir::tilegemm;

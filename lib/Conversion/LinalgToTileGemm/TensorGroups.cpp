@@ -11,6 +11,7 @@
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "tilegemm/Dialect/StorageTypes.h"
 #include "tilegemm/Dialect/Utils.h"
 
 #include <set>

@@ -26,7 +26,7 @@ using namespace mlir;
 using namespace mlir::tilegemm;
 using At = ImplicitLocOpBuilder;
 
-static Int toInt(At &builder, OpFoldResult index) {
+Int mlir::tilegemm::toInt(At &builder, OpFoldResult index) {
   return {builder,
           getValueOrCreateConstantIndexOp(builder, builder.getLoc(), index)};
 }

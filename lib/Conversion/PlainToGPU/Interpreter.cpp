@@ -14,7 +14,8 @@
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
-#include "tilegemm/Dialect/Bufferization.h"
+#include "tilegemm/Dialect/Indexing.h"
+#include "tilegemm/Dialect/StorageTypes.h"
 #include "tilegemm/Dialect/Utils.h"
 #include "llvm/ADT/TypeSwitch.h"
 

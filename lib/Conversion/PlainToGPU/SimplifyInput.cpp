@@ -12,7 +12,7 @@
 #include "mlir/IR/Matchers.h"
 #include "tilegemm/Conversion/PlainToGPU/Gathers.h"
 #include "tilegemm/Conversion/PlainToGPU/Passes.h"
-#include "tilegemm/Dialect/Bufferization.h"
+#include "tilegemm/Dialect/StorageTypes.h"
 #include "tilegemm/Dialect/Utils.h"
 
 namespace mlir::tilegemm {

@@ -15,6 +15,7 @@
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "tilegemm/Conversion/LinalgToTileGemm/Assertions.h"
 #include "tilegemm/Conversion/LinalgToTileGemm/Overlap.h"
+#include "tilegemm/Conversion/PlainToGPU/Gathers.h"
 #include "tilegemm/Dialect/Arithmetic.h"
 #include "tilegemm/Dialect/TileGemm.h"
 #include "tilegemm/Plan/Problem.h"
@@ -26,11 +27,6 @@ using Predicate = arith::CmpIPredicate;
 
 /// On a gemm whose caller makes these checks itself, as Python's `matmul` does.
 constexpr StringLiteral kCheckedAttrName = "tilegemm.checked";
-
-static Int toInt(ImplicitLocOpBuilder &builder, OpFoldResult index) {
-  return {builder,
-          getValueOrCreateConstantIndexOp(builder, builder.getLoc(), index)};
-}
 
 static Value getSize(ImplicitLocOpBuilder &builder, Value array, int64_t dim) {
   return linalg::createOrFoldDimOp(builder, builder.getLoc(), array, dim);

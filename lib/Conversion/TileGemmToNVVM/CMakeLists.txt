@@ -1,6 +1,6 @@
 tilegemm_mlir_library(TileGemmToNVVM
   Addressing.cpp
-  ClusterSum.cpp
+  ClusterOps.cpp
   Division.cpp
   ExchangeOps.cpp
   FloatBuilder.cpp

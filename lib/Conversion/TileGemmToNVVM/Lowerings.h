@@ -80,7 +80,7 @@ private:
   const KernelContext &kernel;
 };
 
-void addClusterSumLowering(Lowerings &lowerings);
+void addClusterLowerings(Lowerings &lowerings);
 void addExchangeLowerings(Lowerings &lowerings);
 void addFragmentLowerings(Lowerings &lowerings);
 void addGlobalLowerings(Lowerings &lowerings);

@@ -1,4 +1,4 @@
-//===- Mbarriers.h - The barriers of a TMA ring -----------------*- C++ -*-===//
+//===- Mbarriers.h - The barriers of rings and tiles ------------*- C++ -*-===//
 
 #ifndef TILEGEMM_LIB_CONVERSION_TILEGEMMTONVVM_MBARRIERS_H
 #define TILEGEMM_LIB_CONVERSION_TILEGEMMTONVVM_MBARRIERS_H
@@ -21,6 +21,12 @@ inline Value getMbarrier(ThreadBuilder &builder, Value ring, StageBarrier which,
   return builder.advance(
       builder.advance(builder.kernel.sharedMemory, stage * kMbarrierBytes),
       offset);
+}
+
+/// The one of a `cluster_gather`'s tile.
+inline Value getMbarrier(ThreadBuilder &builder, AllocOp tile) {
+  return builder.advance(builder.kernel.sharedMemory,
+                         int64_t(*tile.getBarriers()));
 }
 
 inline Type getClusterPointerType(MLIRContext *context) {

@@ -51,6 +51,22 @@ static void initialiseBarriers(ThreadBuilder &builder,
   });
 }
 
+/// Its one phase ends when the block's own warps have arrived, and the other
+/// blocks' bytes have landed.
+static void initialiseBarrier(ThreadBuilder &builder, AllocOp gathered) {
+  SharedTile tile = cast<SharedType>(gathered.getType()).getTile();
+  int numWarps = builder.role.numWarps;
+  builder.inOneThread(Scope::Block, [&] {
+    Value barrier = getMbarrier(builder, gathered);
+    NVVM::MBarrierInitOp::create(builder, barrier,
+                                 builder.constant(1 + numWarps), Value());
+    expectBytes(
+        builder, barrier,
+        builder.constant(tile.getRowBytes() - numWarps * tile.elementBytes));
+    NVVM::FenceMbarrierInitOp::create(builder);
+  });
+}
+
 static Lowered lowerAlloc(ThreadBuilder &builder, AllocOp op,
                           Operands<AllocOp>) {
   Value pointer =
@@ -61,7 +77,9 @@ static Lowered lowerAlloc(ThreadBuilder &builder, AllocOp op,
     pointer =
         builder.advance(pointer, instance * tile.getTile().getSizeInBytes());
   }
-  if (op.getBarriers())
+  if (op.isGathered())
+    initialiseBarrier(builder, op);
+  else if (op.getBarriers())
     initialiseBarriers(builder, cast<TypedValue<RingType>>(op.getResult()));
   return {{pointer}};
 }

@@ -176,7 +176,9 @@ namespace {
 struct KernelFacts {
   explicit KernelFacts(gpu::GPUFuncOp kernel)
       : name(kernel.getNameAttr()), type(kernel.getFunctionType()),
-        config(getKernelConfig(kernel)), clusterSize(getClusterSize(kernel)) {}
+        config(getKernelConfig(kernel)), clusterSize(getClusterSize(kernel)),
+        plansRegisters(config.blocksPerSM > 1 || holdsOp<MmaOp>(kernel) ||
+                       holdsOp<SpecializeOp>(kernel)) {}
 
   void applyTo(LLVM::LLVMFuncOp function) const;
 
@@ -184,14 +186,18 @@ struct KernelFacts {
   FunctionType type;
   Config config;
   int clusterSize;
+  bool plansRegisters;
 };
 } // namespace
 
 void KernelFacts::applyTo(LLVM::LLVMFuncOp function) const {
   Builder builder(function);
   // With the block size, this sets the register limit that setmaxnreg needs.
-  function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
-                    builder.getI32IntegerAttr(config.blocksPerSM));
+  // But ptxas then uses all that it may, where else it leaves room for more
+  // blocks.
+  if (plansRegisters)
+    function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
+                      builder.getI32IntegerAttr(config.blocksPerSM));
   function->removeAttr(NVVM::NVVMDialect::getClusterDimAttrName());
   if (clusterSize > 1)
     function->setAttr(NVVM::NVVMDialect::getClusterDimAttrName(),

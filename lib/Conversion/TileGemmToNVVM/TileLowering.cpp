@@ -55,7 +55,8 @@ struct TileTypeConverter : TypeConverter {
 /// Whatever is both filled and read needs a barrier somewhere.
 static bool lacksBarriers(AllocOp alloc) {
   auto users = alloc->getUsers();
-  return llvm::any_of(users, llvm::IsaPred<AcquireOp, WriteOp>) &&
+  return llvm::any_of(users,
+                      llvm::IsaPred<AcquireOp, WriteOp, ClusterGatherOp>) &&
          llvm::any_of(users,
                       llvm::IsaPred<WaitOp, ReadOp, MmaOp, TmaStoreOp>) &&
          !holdsOp<BarrierOp>(alloc->getParentOp());
@@ -208,7 +209,7 @@ LogicalResult mlir::tilegemm::lowerTileOps(gpu::GPUFuncOp kernel) {
   RewritePatternSet patterns(context);
   Lowerings lowerings(patterns, converter, entry);
   for (auto add :
-       {addClusterSumLowering, addExchangeLowerings, addFragmentLowerings,
+       {addClusterLowerings, addExchangeLowerings, addFragmentLowerings,
         addGlobalLowerings, addMmaLowerings, addRingLowerings,
         addSharedLowerings, addSyncLowerings, addTmaLowerings})
     add(lowerings);

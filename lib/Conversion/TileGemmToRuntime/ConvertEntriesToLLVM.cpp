@@ -20,6 +20,7 @@
 #include "tilegemm/Conversion/LinalgToTileGemm/Assertions.h"
 #include "tilegemm/Conversion/TileGemmToRuntime/Host.h"
 #include "tilegemm/Conversion/TileGemmToRuntime/Passes.h"
+#include "tilegemm/Dialect/StorageTypes.h"
 #include "tilegemm/Runtime/Runtime.h"
 
 namespace mlir::tilegemm {

@@ -18,6 +18,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "tilegemm/Conversion/TileGemmToRuntime/Host.h"
 #include "tilegemm/Conversion/TileGemmToRuntime/Passes.h"
+#include "tilegemm/Dialect/StorageTypes.h"
 #include "tilegemm/Dialect/Utils.h"
 #include "tilegemm/Runtime/Abi.h"
 #include "tilegemm/Runtime/Device.h"

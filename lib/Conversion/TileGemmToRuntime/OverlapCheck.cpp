@@ -6,6 +6,7 @@
 #include "mlir/Dialect/Arith/Utils/Utils.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "tilegemm/Conversion/TileGemmToRuntime/Host.h"
+#include "tilegemm/Dialect/StorageTypes.h"
 #include "tilegemm/Dialect/TileGemm.h"
 #include "tilegemm/Runtime/Abi.h"
 

@@ -13,6 +13,7 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "tilegemm/Conversion/TileGemmToRuntime/Host.h"
 #include "tilegemm/Conversion/TileGemmToRuntime/Passes.h"
+#include "tilegemm/Dialect/StorageTypes.h"
 #include "tilegemm/Dialect/TileGemm.h"
 #include "tilegemm/Runtime/Arena.h"
 

@@ -24,16 +24,23 @@ TEST(RowTiles, AnyProblemGetsAValidTile) {
     problem.knowsCols = random.below(4);
     problem.reduces = random.below(2);
     problem.mayShareRows = random.below(2);
+    problem.mayUseClusters = random.below(2);
+    problem.isLight = random.below(2);
 
     RowTile tile = chooseRowTile(problem);
     SCOPED_TRACE(round);
     ASSERT_EQ(tile.layout.findError(), std::nullopt);
     EXPECT_LE(tile.layout.getNumWarps(), 16);
-    EXPECT_LE(tile.layout.getNumRegisters(), 64);
-    EXPECT_TRUE(tile.numParts == 1 || problem.mayShareRows);
+    EXPECT_LE(tile.layout.getNumRegisters(),
+              problem.isLight && tile.isOfCluster() ? 112 : 64);
+    EXPECT_TRUE(tile.numParts == 1 ||
+                (tile.streams ? problem.mayShareRows : problem.mayUseClusters));
+    EXPECT_TRUE(tile.streams || tile.numParts <= 8);
+    EXPECT_GE(tile.blocksPerSM, 1);
+    EXPECT_LE(tile.blocksPerSM * tile.layout.getNumWarps(), 32);
     if (problem.reduces && !tile.streams) {
       EXPECT_TRUE(problem.knowsCols);
-      EXPECT_GE(tile.layout.getShape()[kCol], problem.cols);
+      EXPECT_GE(tile.layout.getShape()[kCol] * tile.numParts, problem.cols);
     }
   }
 }
@@ -45,6 +52,18 @@ TEST(RowTiles, HoldsRowsWhileRegistersAllow) {
   };
   EXPECT_FALSE(choose(32768).streams);
   EXPECT_TRUE(choose(32776).streams);
+}
+
+TEST(RowTiles, ClustersHoldLongerRows) {
+  auto choose = [](int64_t cols) {
+    return chooseRowTile({4096, cols, /*knowsCols=*/true, /*widths=*/{0, 8},
+                          /*reduces=*/true, /*mayShareRows=*/false,
+                          /*mayUseClusters=*/true, /*isLight=*/true});
+  };
+  EXPECT_EQ(choose(8192).numParts, 1);
+  EXPECT_TRUE(choose(32776).isOfCluster());
+  EXPECT_TRUE(choose(kLongestClusterRow).isOfCluster());
+  EXPECT_TRUE(choose(kLongestClusterRow + 8).streams);
 }
 
 TEST(RowTiles, SharesOneLongSumAmongBlocks) {

@@ -4,7 +4,7 @@
 #define TILEGEMM_CONVERSION_LINALGTOTILEGEMM_MATCH_H
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "tilegemm/Dialect/Bufferization.h"
+#include "tilegemm/Dialect/TileGemm.h"
 
 namespace mlir::tilegemm {
 

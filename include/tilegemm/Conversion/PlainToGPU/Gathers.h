@@ -8,6 +8,8 @@
 
 namespace mlir::tilegemm {
 
+Int toInt(ImplicitLocOpBuilder &builder, OpFoldResult index);
+
 /// A `linalg.generic` whose element at each point is what `element` builds. The
 /// run checks that `sizes` fit `type`.
 Value buildByIndex(

@@ -1,9 +1,8 @@
-//===- ClusterSum.cpp - Adding up across a cluster ------------------------===//
+//===- ClusterOps.cpp - Exchanges between the blocks of a cluster ---------===//
 //
-// Every warp tells every block that it has done with the ring. Once all have,
-// each sends its registers into the ring of the block that owns its part, and
-// there an mbarrier counts the bytes. A cluster barrier would do the same at
-// the cost of a fence that waits for all of a thread's accesses.
+// Registers go straight to another block's shared memory, where an mbarrier
+// counts the bytes. A cluster barrier would do the same at the cost of a fence
+// that waits for all of a thread's accesses.
 //
 //===----------------------------------------------------------------------===//
 
@@ -31,6 +30,11 @@ static void storeAsync(ThreadBuilder &builder, Value address, ValueRange words,
       wide ? "r,r,r,r,r,r,~{memory}" : "r,r,r,~{memory}", operands);
 }
 
+static Int getAddressIn(ThreadBuilder &builder, Value pointer, Int rank) {
+  return builder.wrap(LLVM::PtrToIntOp::create(
+      builder, builder.getI32Type(), mapToBlock(builder, pointer, rank)));
+}
+
 static Value addWords(ThreadBuilder &builder, Value lhs, Value rhs,
                       Type element) {
   if (element.isInteger())
@@ -41,6 +45,8 @@ static Value addWords(ThreadBuilder &builder, Value lhs, Value rhs,
                          lhs.getType());
 }
 
+/// Every warp tells every block that it has done with the ring. Once all have,
+/// each sends its registers into the ring of the block that owns its part.
 static Lowered lowerClusterSum(ThreadBuilder &builder, ClusterSumOp op,
                                Operands<ClusterSumOp> operands) {
   SmallVector<Value> words;
@@ -81,12 +87,9 @@ static Lowered lowerClusterSum(ThreadBuilder &builder, ClusterSumOp op,
   auto branch = scf::IfOp::create(builder, ValueRange(words).getTypes(), owned,
                                   /*withElseRegion=*/true);
   builder.setInsertionPointToEnd(branch.elseBlock());
-  auto inOwner = [&](Value pointer) {
-    return builder.wrap(LLVM::PtrToIntOp::create(
-        builder, i32, mapToBlock(builder, pointer, owner)));
-  };
   Int slot = (rank + (numBlocks - 1) - owner) % numBlocks;
-  Int target = inOwner(inbox) + slot * partBytes, signal = inOwner(landed);
+  Int target = getAddressIn(builder, inbox, owner) + slot * partBytes,
+      signal = getAddressIn(builder, landed, owner);
   for (size_t i = 0; i < words.size(); i += width)
     storeAsync(builder, target + i * kWarpRegisterBytes,
                ValueRange(words).slice(i, width), signal);
@@ -115,6 +118,35 @@ static Lowered lowerClusterSum(ThreadBuilder &builder, ClusterSumOp op,
   return results;
 }
 
-void mlir::tilegemm::addClusterSumLowering(Lowerings &lowerings) {
+/// A block waits for all that is sent to it, so none is gone too early.
+static void lowerClusterGather(ThreadBuilder &builder, ClusterGatherOp op,
+                               Operands<ClusterGatherOp> operands) {
+  Type i32 = builder.getI32Type();
+  int bytes = op.getTile().getType().getTile().elementBytes;
+  SmallVector<Value> words =
+      builder.unpack(operands.getValue(), i32, bytes / kRegisterBytes);
+  Int rank = builder.wrap(NVVM::ClusterId::create(builder, i32));
+  Value place = builder.advance(
+      operands.getTile().front(),
+      (rank * builder.role.numWarps + builder.getWarp()) * bytes);
+  Value landed = getMbarrier(builder, op.getTile().getDefiningOp<AllocOp>());
+  // Lane i sends to block i. st.async is only for other blocks.
+  Int lane = builder.getLane();
+  int numBlocks = getClusterSize(op->getParentOfType<gpu::GPUFuncOp>());
+  builder.onlyIf((lane < numBlocks) & (lane != rank), [&] {
+    Int target = getAddressIn(builder, place, lane),
+        signal = getAddressIn(builder, landed, lane);
+    for (auto [index, word] : llvm::enumerate(words))
+      storeAsync(builder, target + index * kRegisterBytes, word, signal);
+  });
+  builder.onlyIf(lane == rank, [&] {
+    LLVM::StoreOp::create(builder, builder.makeVector(words), place, bytes);
+    NVVM::MBarrierArriveOp::create(builder, Type(), landed, /*count=*/Value());
+  });
+  waitForLap(builder, landed, builder.constant(0));
+}
+
+void mlir::tilegemm::addClusterLowerings(Lowerings &lowerings) {
   lowerings.add(lowerClusterSum);
+  lowerings.add(lowerClusterGather);
 }
