@@ -167,3 +167,24 @@ def test_result_may_take_the_place_of_the_producers_input(machine):
         return %y : {matrix}
     }}""")
     assert_same_bits(machine.call(kernel, x, w) + 0, x.T + np.maximum(x.T, 0) @ w + 0)
+
+
+@pytest.mark.parametrize("dim", [0, 1])
+def test_rows_past_the_edge_stay_out_of_a_reducing_epilogue(machine, dim):
+    """The prologue makes ones of their zeros."""
+    x, w = integers((1900, 24), F16), integers((24, 1400), F16, seed=1)
+    sums = (x.astype(F32) + 1) @ w.astype(F32)
+    a, b, c, y = map(spell, (x, w, sums, sums.sum(dim)))
+    kernel = tilegemm.compile(f"""func.func @f(%x: {a}, %w: {b}) -> {y} {{
+        %ones = arith.constant dense<1.0> : {a}
+        %zeros = arith.constant dense<0.0> : {c}
+        %start = arith.constant dense<0.0> : {y}
+        %a = arith.addf %x, %ones : {a}
+        %c = linalg.matmul ins(%a, %w : {a}, {b}) outs(%zeros : {c}) -> {c}
+        %y = linalg.reduce {{ arith.addf }} ins(%c : {c}) outs(%start : {y}) dimensions = [{dim}]
+        return %y : {y}
+    }}""")
+    joined = kernel.ir(after="tg-join-rows")
+    assert "prologue a" in joined
+    assert "reduces" in joined
+    assert_same_bits(machine.call(kernel, x, w) + 0, sums.sum(dim) + 0)

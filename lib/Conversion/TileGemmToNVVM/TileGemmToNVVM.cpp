@@ -177,8 +177,9 @@ struct KernelFacts {
   explicit KernelFacts(gpu::GPUFuncOp kernel)
       : name(kernel.getNameAttr()), type(kernel.getFunctionType()),
         config(getKernelConfig(kernel)), clusterSize(getClusterSize(kernel)),
-        plansRegisters(config.blocksPerSM > 1 || holdsOp<MmaOp>(kernel) ||
-                       holdsOp<SpecializeOp>(kernel)) {}
+        wantsMoreBlocks(config.blocksPerSM == 1 && holdsOp<ReduceOp>(kernel) &&
+                        !holdsOp<MmaOp>(kernel) &&
+                        !holdsOp<SpecializeOp>(kernel)) {}
 
   void applyTo(LLVM::LLVMFuncOp function) const;
 
@@ -186,16 +187,16 @@ struct KernelFacts {
   FunctionType type;
   Config config;
   int clusterSize;
-  bool plansRegisters;
+  /// It only reduces, so other blocks must load while it waits for a row.
+  bool wantsMoreBlocks;
 };
 } // namespace
 
 void KernelFacts::applyTo(LLVM::LLVMFuncOp function) const {
   Builder builder(function);
   // With the block size, this sets the register limit that setmaxnreg needs.
-  // But ptxas then uses all that it may, where else it leaves room for more
-  // blocks.
-  if (plansRegisters)
+  // Without it, ptxas takes as few registers as it can.
+  if (!wantsMoreBlocks)
     function->setAttr(NVVM::NVVMDialect::getMinctasmAttrName(),
                       builder.getI32IntegerAttr(config.blocksPerSM));
   function->removeAttr(NVVM::NVVMDialect::getClusterDimAttrName());
