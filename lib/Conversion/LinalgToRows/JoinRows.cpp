@@ -87,19 +87,11 @@ struct Handover {
 };
 } // namespace
 
-/// An entry's results are checked to overlap nothing.
-static bool mayOverlap(Value written, Value other) {
-  Value first = getUnderlyingBuffer(written),
-        second = getUnderlyingBuffer(other);
-  return first == second ||
-         (!first.getDefiningOp<BufferOp>() && !getAlias(first, second).isNo());
-}
-
 static bool reads(Operation *reader, Value written) {
   return llvm::any_of(reader->getOpOperands(), [&](OpOperand &operand) {
     return isa<MemRefType>(operand.get().getType()) &&
            !cast<DestinationStyleOpInterface>(reader).isDpsInit(&operand) &&
-           mayOverlap(written, operand.get());
+           !getAlias(written, operand.get()).isNo();
   });
 }
 

@@ -156,3 +156,23 @@ func.func @each_element_would_be_converted_too_often(%x: !large, %b: !large) -> 
   }
   return %y : memref<8192x8192xf32>
 }
+
+// Only an entry's results are checked to overlap nothing.
+// CHECK-LABEL: func @product_writes_to_any_address
+// CHECK:      tilegemm.rows
+// CHECK-NOT:  prologue
+func.func @product_writes_to_any_address(%x: !x, %b: memref<64x64xf16>, %address: index) {
+  %y = tilegemm.buffer %address() : !x
+  %a = memref.alloc() : !a
+  tilegemm.rows ins(%x : !x) outs(%a : !a)
+      attributes {loop_sizes = affine_map<() -> (4096, 64)>, indexing_maps = [#all, #all]} {
+  ^bb0(%i: index, %j: index, %element: f32):
+    %narrow = arith.truncf %element : f32 to f16
+    tilegemm.yield %narrow : f16
+  }
+  tilegemm.gemm %a, %b : !a, memref<64x64xf16> outs(%y : !x) {
+  ^bb0(%sum: f32):
+    tilegemm.yield %sum : f32
+  }
+  return
+}
