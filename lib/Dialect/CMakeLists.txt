@@ -10,6 +10,7 @@ tilegemm_mlir_library(TileGemmDialect
   RegisterOps.cpp
   RowsOps.cpp
   Scratch.cpp
+  Stages.cpp
   StorageTypes.cpp
   Strides.cpp
   SyncOps.cpp

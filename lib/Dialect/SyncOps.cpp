@@ -28,6 +28,13 @@ static LogicalResult verifyEndsRing(Operation *op, Value ring) {
 
 LogicalResult CloseOp::verify() { return verifyEndsRing(*this, getRing()); }
 
+static LogicalResult verifyInCluster(Operation *op) {
+  if (getClusterSize(op->getParentOfType<gpu::GPUFuncOp>()) < 2)
+    return op->emitOpError(
+        "needs a kernel with a 'known_cluster_size' of 2 or more");
+  return success();
+}
+
 int64_t ClusterSumOp::getNumRegisters() {
   int64_t registers = 0;
   for (Type type : getParts().getTypes())
@@ -48,9 +55,8 @@ LogicalResult ClusterSumOp::verify() {
     if (failed(verifyWarps(*this, part.getLayout())))
       return failure();
   }
-  if (getClusterSize((*this)->getParentOfType<gpu::GPUFuncOp>()) < 2)
-    return emitOpError(
-        "needs a kernel with a 'known_cluster_size' of 2 or more");
+  if (failed(verifyInCluster(*this)))
+    return failure();
   if (getRing().getType().getFiller() == Filler::TmaMulticast)
     return emitOpError("cannot go through a multicast ring");
   if (getRing().getDefiningOp<AllocOp>().getClusterSum() != *this)
@@ -59,12 +65,9 @@ LogicalResult ClusterSumOp::verify() {
 }
 
 LogicalResult ClusterGatherOp::verify() {
-  if (failed(verifyInKernel(*this)))
+  if (failed(verifyInKernel(*this)) || failed(verifyInCluster(*this)))
     return failure();
   int numBlocks = getClusterSize((*this)->getParentOfType<gpu::GPUFuncOp>());
-  if (numBlocks < 2)
-    return emitOpError(
-        "needs a kernel with a 'known_cluster_size' of 2 or more");
   int numWarps = getRole(*this).numWarps;
   Type element = getValue().getType().getElementType();
   int bytes = getSizeInBytes(element);

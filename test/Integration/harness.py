@@ -227,6 +227,10 @@ def write_tensor_product(a, b, layout, result_dtype, static):
         }}"""
 
 
+def count_launches(kernel):
+    return int(re.search(r"(\d+) launch", kernel.summary)[1])
+
+
 def measure_workspace(kernel, *arguments):
     operands = [View.packed(x.dtype.name, x.shape) if hasattr(x, "shape") else x for x in arguments]
     return Call(kernel._program, tilegemm.Simulator()._device, operands).workspace_bytes

@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from harness import count_launches
 
 import tilegemm
 
@@ -31,4 +32,4 @@ def test_block(device, name):
     )
     assert ours <= 2 * theirs
     assert not re.search("plain|left alone|ffma", kernel.summary), kernel.summary
-    assert int(re.search(r"(\d+) launch", kernel.summary)[1]) <= LAUNCHES[name], kernel.summary
+    assert count_launches(kernel) <= LAUNCHES[name], kernel.summary

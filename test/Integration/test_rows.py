@@ -15,6 +15,7 @@ from harness import (
     Storage,
     assert_same_bits,
     check_writes,
+    count_launches,
     integers,
     spell_element,
     spell_memref,
@@ -49,7 +50,7 @@ def write_function(x, static, results, body):
 def compile_without_plain(source, most_launches=1):
     kernel = tilegemm.compile(source)
     assert not re.search("plain|left alone", kernel.summary), kernel.summary
-    assert int(re.search(r"(\d+) launch", kernel.summary)[1]) <= most_launches, kernel.summary
+    assert count_launches(kernel) <= most_launches, kernel.summary
     return kernel
 
 

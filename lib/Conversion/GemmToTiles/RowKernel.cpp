@@ -19,6 +19,7 @@
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "tilegemm/Dialect/Stages.h"
 #include "tilegemm/Dialect/Unfolding.h"
 #include "tilegemm/Dialect/Utils.h"
 
@@ -75,23 +76,6 @@ private:
   llvm::MapVector<Value, Value> loaded;
 };
 } // namespace
-
-SmallVector<SmallVector<CombineOp>> mlir::tilegemm::listStages(RowsOp op) {
-  SmallVector<SmallVector<CombineOp>> stages;
-  DenseMap<Value, size_t> numStagesNeeded;
-  for (Operation &inner : *op.getBody()) {
-    size_t needed = 0;
-    for (Value used : getUsedValues(&inner))
-      needed = std::max(needed, numStagesNeeded.lookup(used));
-    if (auto combine = dyn_cast<CombineOp>(inner)) {
-      stages.resize(std::max(stages.size(), needed + 1));
-      stages[needed++].push_back(combine);
-    }
-    for (Value result : inner.getResults())
-      numStagesNeeded[result] = needed;
-  }
-  return stages;
-}
 
 /// The sizes of what the kernel visits.
 static SmallVector<Int, 2> measure(ImplicitLocOpBuilder &builder, RowsOp op,

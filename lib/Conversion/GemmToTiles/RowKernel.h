@@ -38,9 +38,6 @@ struct RowWork {
   SmallVector<Value> partials;
 };
 
-/// The `combine` ops. Those of a stage need only those of the stages before it.
-SmallVector<SmallVector<CombineOp>> listStages(RowsOp op);
-
 /// Builds the kernel, and its launch at the builder's place.
 void launchRowKernel(ImplicitLocOpBuilder &builder, RowsOp op,
                      const RowLoops &loops, const RowWork &work,

@@ -6,6 +6,7 @@
 #include "mlir/IR/Matchers.h"
 #include "tilegemm/Dialect/Remarks.h"
 #include "tilegemm/Dialect/Scratch.h"
+#include "tilegemm/Dialect/Stages.h"
 #include "tilegemm/Dialect/StorageTypes.h"
 #include "tilegemm/Dialect/Unfolding.h"
 #include "tilegemm/Dialect/Utils.h"
@@ -174,10 +175,10 @@ RowProblem RowsLauncher::describe(ArrayRef<int> alignments,
   problem.knowsCols = longest.has_value();
   problem.cols = longest.value_or(kUsualLongRow);
   problem.reduces = op.getColumns() > 0;
+  problem.mayShareRows = onlyReducesOnce(op);
   auto isPerRow = [&](unsigned array) { return op.isPerRow(array); };
   auto inputs = llvm::seq(op.getInputs().size()),
        outputs = llvm::seq(op.getInputs().size(), views.size());
-  problem.mayShareRows = stages.size() == 1 && llvm::all_of(outputs, isPerRow);
   // One block could overwrite a row's element before another has read it.
   problem.mayUseClusters =
       op.getConfig()->getValue().getGpu().hasTma() && !stages.empty() &&

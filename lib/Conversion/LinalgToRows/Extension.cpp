@@ -8,6 +8,7 @@
 #include "tilegemm/Conversion/LinalgToTileGemm/Overlap.h"
 #include "tilegemm/Dialect/KernelModules.h"
 #include "tilegemm/Dialect/Scratch.h"
+#include "tilegemm/Dialect/Stages.h"
 #include "tilegemm/Dialect/Unfolding.h"
 #include "tilegemm/Dialect/Utils.h"
 
@@ -69,22 +70,12 @@ bool Extension::findReducedDim() {
         llvm::all_of(
             group, [&](int64_t loop) { return loop >= rows.getNumRowLoops(); }))
       reducedDim = dim;
-  DenseSet<Value> afterTotals;
-  for (Operation &op : *rows.getBody()) {
-    bool isAfter = llvm::any_of(op.getOperands(), [&](Value operand) {
-      return afterTotals.contains(operand);
-    });
-    // Sums of 64 bits would not fit beside the gemm's own.
-    if (isa<CombineOp>(op) &&
-        (isAfter || op.getResult(0).getType().getIntOrFloatBitWidth() > 32))
-      return false;
-    if (isAfter || isa<CombineOp>(op))
-      afterTotals.insert_range(op.getResults());
-  }
-  return reducedDim && !pairLoop && !afterTotals.empty() &&
-         llvm::all_of(
-             llvm::seq(rows.getInputs().size(), rows.getArrays().size()),
-             [&](unsigned output) { return rows.isPerRow(output); });
+  // Sums of 64 bits would not fit beside the gemm's own.
+  auto isWide = [](CombineOp combine) {
+    return combine.getType().getIntOrFloatBitWidth() > 32;
+  };
+  return reducedDim && !pairLoop && onlyReducesOnce(rows) &&
+         llvm::none_of(rows.getBody()->getOps<CombineOp>(), isWide);
 }
 
 /// Whether there are pairs, and an epilogue can take them.
