@@ -1,6 +1,8 @@
 """`torch.compile(backend="tilegemm")`, against eager PyTorch in float64."""
 
 import copy
+import re
+from functools import partial
 
 import pytest
 from processes import run_python
@@ -10,6 +12,7 @@ from enabling import count_ours, list_reasons  # noqa: E402
 from torch._inductor import config  # noqa: E402
 from torch._inductor.utils import run_and_get_code  # noqa: E402
 from torch.nn import functional  # noqa: E402
+from torch.nn.attention import SDPBackend, sdpa_kernel  # noqa: E402
 
 import tilegemm  # noqa: E402
 from tilegemm.torch import _report  # noqa: E402
@@ -158,6 +161,106 @@ def test_llama(device):
         logits = torch.compile(model, backend="tilegemm")(ids, use_cache=False).logits
         assert_close([logits], [copy.deepcopy(model).double()(ids, use_cache=False).logits], 2**-6)
     assert count_ours() >= 8
+
+
+def test_llama_decodes_from_its_cache_without_copying_it(device):
+    transformers = pytest.importorskip("transformers")
+    sizes = {"hidden_size": 96, "intermediate_size": 48, "num_attention_heads": 6, "vocab_size": 50}
+    settings = transformers.LlamaConfig(**sizes, num_hidden_layers=1, num_key_value_heads=2)
+    model = transformers.LlamaForCausalLM(settings).to(device, torch.bfloat16)
+    ids = torch.randint(50, (3, 11), device=device)
+    cache = transformers.StaticCache(config=settings, max_cache_len=13)
+    compiled = torch.compile(model, backend="tilegemm", fullgraph=True)
+
+    def decode():
+        return [compiled(ids[:, [at]], past_key_values=cache).logits for at in range(8, 11)]
+
+    with torch.no_grad():
+        model(ids[:, :8], past_key_values=cache)
+        logits, codes = run_and_get_code(decode)
+        assert_close(logits, model.double()(ids).logits[:, 8:].split(1, 1), 2**-6)
+    assert not any(re.search(r"empty_strided\w+\(\(3, (6|2|2, 3), 13, 16\)", x) for x in codes)
+
+
+def attend_repeated(q, k, v, mask=None, is_causal=False):
+    k, v = (x.repeat_interleave(q.shape[1] // x.shape[1], 1) for x in (k, v))
+    return functional.scaled_dot_product_attention(q, k, v, mask, is_causal=is_causal)
+
+
+def check_attention(function, arguments, kernel=SDPBackend.FLASH_ATTENTION, **options):
+    """Gives the heads of the keys that the kernel gets."""
+    graphs = []
+    with sdpa_kernel(kernel), config.patch(post_grad_custom_post_pass=graphs.append):
+        result = torch.compile(function, backend="tilegemm", fullgraph=True, **options)(*arguments)
+    assert_close([result], [function(*(x.double() for x in arguments))])
+    (node,) = (x for x in graphs[0].nodes if "_scaled_dot_product" in str(x.target))
+    return node.args[1].meta["val"].shape[1]
+
+
+@pytest.mark.parametrize(
+    ("heads", "tokens", "is_causal"), [(2, 1, False), (1, 1, False), (3, 40, True), (2, 5, False)]
+)
+def test_repeated_heads_are_shared(device, heads, tokens, is_causal):
+    arguments = [x * 3 for x in draw(device, (2, 6, tokens, 32), *[(2, heads, 40, 32)] * 2)]
+    assert check_attention(partial(attend_repeated, is_causal=is_causal), arguments) == heads
+
+
+@pytest.mark.parametrize("mask", [(1, 1), (3, 1), (1, 14), (3, 14)])
+@pytest.mark.parametrize(("heads", "tokens"), [(2, 1), (1, 1), (7, 3)])
+def test_cudnn_shares_heads_under_any_mask(gpu, heads, tokens, mask):
+    shapes = (3, 14, tokens, 64), *[(3, heads, 77, 64)] * 2, (*mask, tokens, 77)
+    arguments = [x * 3 for x in draw("cuda", *shapes)]
+    assert check_attention(attend_repeated, arguments, SDPBackend.CUDNN_ATTENTION) == heads
+
+
+def test_kernel_that_cannot_share_heads_keeps_the_copies(gpu):
+    arguments = draw("cuda", (2, 6, 1, 32), *[(2, 2, 40, 32)] * 2)
+    assert check_attention(attend_repeated, arguments, SDPBackend.EFFICIENT_ATTENTION) == 6
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_shared_heads_in_odd_layouts(device, dynamic):
+    def attend(q, k, v):
+        return attend_repeated(q, k[..., 1:33], v.mT.expand(2, -1, -1, -1))
+
+    arguments = [x * 3 for x in draw(device, (2, 6, 1, 32), (2, 2, 40, 40), (1, 2, 32, 40))]
+    assert check_attention(attend, arguments, dynamic=dynamic) == 2
+
+
+@pytest.mark.parametrize(
+    "repeat_values",
+    [
+        lambda v: v[:, :2].repeat(1, 3, 1, 1),
+        lambda v: v[:, None, :2].expand(-1, 3, -1, -1, -1).flatten(1, 2),
+        lambda v: v.repeat_interleave(2, 1),
+        lambda v: v.view(2, 2, 1, 60, 32).expand(-1, -1, 2, -1, -1).reshape(2, 6, 40, 32),
+    ],
+)
+def test_heads_that_repeat_otherwise_are_not_shared(device, repeat_values):
+    def attend(q, k, v):
+        k = k.repeat_interleave(3, 1)
+        return functional.scaled_dot_product_attention(q, k, repeat_values(v))
+
+    arguments = [x * 3 for x in draw(device, (2, 6, 1, 32), (2, 2, 40, 32), (2, 3, 40, 32))]
+    assert check_attention(attend, arguments) == 6
+
+
+def test_shared_heads_are_read_before_they_are_written(device):
+    def attend(q, k, v):
+        keys, values = (x.repeat_interleave(3, 1) for x in (k, v))
+        v.index_fill_(2, torch.arange(9, device=v.device), 5)
+        k.mul_(-1)
+        return functional.scaled_dot_product_attention(q, keys, values)
+
+    arguments = [x * 3 for x in draw(device, (2, 6, 1, 32), *[(2, 2, 40, 32)] * 2)]
+    wide = [x.double() for x in arguments]
+    result = torch.compile(attend, backend="tilegemm")(*arguments)
+    assert_close([result, *arguments], [attend(*wide), *wide])
+
+
+def test_training_keeps_repeated_heads(device):
+    arguments = [x.requires_grad_() for x in draw(device, (2, 6, 8, 32), *[(2, 2, 8, 32)] * 2)]
+    assert check_attention(attend_repeated, arguments) == 6
 
 
 def test_other_types_are_handed_back_and_reported(device):

@@ -15,11 +15,13 @@ from torch.fx.experimental.symbolic_shapes import size_hint
 from .._simulator import get_entered_simulator
 from .._views import View
 from ._backend import get_gpu_backend, name_dtype
-from ._fusion import PRODUCTS, Group, can_share_a_kernel, get_value
+from ._fusion import PRODUCTS, Group, can_share_a_kernel
+from ._graphs import get_value
 from ._policy import find_obstacle, find_slow_gpu, find_slow_product
 from ._replay import Flaw
 from ._report import Row, get_counter, spell_size
 from ._settings import allows_tf32
+from ._shared_heads import share_repeated_heads
 
 # What a size that depends on data is taken to be.
 _USUAL_SIZE = 1024
@@ -76,6 +78,7 @@ class _TakeProducts(CustomGraphPass):  # type: ignore[misc]
     def __call__(self, graph: Graph) -> None:
         if self._before:
             self._before(graph)
+        share_repeated_heads(graph)
         products = {x for x in graph.nodes if x.target in PRODUCTS and self._is_ours(x)}
         while products:
             first, *others = (x for x in graph.nodes if x in products)

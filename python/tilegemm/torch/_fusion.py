@@ -8,15 +8,14 @@ from typing import Any
 import torch
 from torch._inductor.pattern_matcher import is_mutation_op, stable_topological_sort
 from torch.fx import Node
-from torch.fx.experimental.symbolic_shapes import statically_known_true, sym_eq
 
 from ._backend import name_dtype
 from ._fused_op import fused
+from ._graphs import RESHAPES, add_call, are_equal, get_value
 from ._pointwise import Scalar, Steps, is_move, is_pointwise, list_arguments, scale, translate
 
 aten = torch.ops.aten
 PRODUCTS = (aten.mm.default, aten.addmm.default, aten.bmm.default, aten.baddbmm.default)
-_RESHAPES = (aten.reshape.default, aten.view.default, aten._unsafe_view.default)
 # Worth doing again for each element that they are broadcast to. Inductor makes one of `beta`.
 _CHEAP = (aten.mul.Tensor, aten.add.Tensor)
 # Each costs the epilogue registers.
@@ -25,21 +24,13 @@ _MAX_INPUTS, _MAX_OUTPUTS, _MAX_OPS = 6, 4, 64
 _MAX_DEPTH = 8
 
 
-def get_value(node: Node) -> Any:
-    return node.meta["val"]
-
-
-def _are_equal(first: Any, second: Any) -> bool:
-    return bool(statically_known_true(sym_eq(first, second)))
-
-
 def _have_one_shape(first: Node, second: Node) -> bool:
-    return _are_equal(tuple(get_value(first).shape), tuple(get_value(second).shape))
+    return are_equal(tuple(get_value(first).shape), tuple(get_value(second).shape))
 
 
 def _is_packed(value: Any) -> bool:
     return all(
-        _are_equal(size, 1) or _are_equal(stride, math.prod(value.shape[dim + 1 :]))
+        are_equal(size, 1) or are_equal(stride, math.prod(value.shape[dim + 1 :]))
         for dim, (size, stride) in enumerate(zip(value.shape, value.stride(), strict=True))
     )
 
@@ -47,10 +38,10 @@ def _is_packed(value: Any) -> bool:
 def can_share_a_kernel(first: Node, second: Node) -> bool:
     """Whether two products have the same A, and Bs of one kind. Each has its own view of A."""
     (a, b), (other_a, other_b) = first.args[-2:], second.args[-2:]
-    if a.target in _RESHAPES and other_a.target in _RESHAPES and _have_one_shape(a, other_a):
+    if a.target in RESHAPES and other_a.target in RESHAPES and _have_one_shape(a, other_a):
         a, other_a = a.args[0], other_a.args[0]
     strides = get_value(b).stride(), get_value(other_b).stride()
-    return a is other_a and _have_one_shape(b, other_b) and _are_equal(*strides)
+    return a is other_a and _have_one_shape(b, other_b) and are_equal(*strides)
 
 
 def _find_span(shape: Sequence[Any], frame: Sequence[Any], result: Sequence[Any]) -> str | None:
@@ -58,23 +49,23 @@ def _find_span(shape: Sequence[Any], frame: Sequence[Any], result: Sequence[Any]
 
     The input broadcasts to `frame`, which is a reshape of the result.
     """
-    if _are_equal(math.prod(shape), math.prod(frame)) or _are_equal(math.prod(shape), 1):
-        return "01"[not _are_equal(math.prod(shape), 1)] * len(result)
+    if are_equal(math.prod(shape), math.prod(frame)) or are_equal(math.prod(shape), 1):
+        return "01"[not are_equal(math.prod(shape), 1)] * len(result)
     sizes, span = list(zip([1] * (len(frame) - len(shape)) + [*shape], frame, strict=True)), ""
     for wanted in result:
         own = whole = 1
-        while sizes and not _are_equal(whole, wanted):
+        while sizes and not are_equal(whole, wanted):
             first, second = sizes.pop(0)
             own, whole = own * first, whole * second
-        if not (_are_equal(whole, wanted) and (_are_equal(own, 1) or _are_equal(own, whole))):
+        if not (are_equal(whole, wanted) and (are_equal(own, 1) or are_equal(own, whole))):
             return None
-        span += "01"[not _are_equal(own, 1)]
+        span += "01"[not are_equal(own, 1)]
     return span
 
 
 def _is_inductors_own(node: Node) -> bool:
     """Whether Inductor makes a kernel for it, which can take in pointwise producers for free."""
-    if node.target in _RESHAPES:
+    if node.target in RESHAPES:
         return all(map(_is_inductors_own, node.users))
     tags = getattr(node.target, "tags", ())
     return torch.Tag.pointwise in tags or torch.Tag.reduction in tags or is_move(node)
@@ -95,7 +86,7 @@ class Group:
         return _find_span(get_value(operand).shape, get_value(user).shape, self._result.shape)
 
     def _can_join(self, node: Node) -> bool:
-        if node.target in _RESHAPES:
+        if node.target in RESHAPES:
             return node.args[0] in self.members
         if not (is_pointwise(node, self._result.device) and _is_packed(get_value(node))):
             return False
@@ -181,18 +172,12 @@ class Group:
             is_tf32,
         )
 
-        def call(function: Any, *arguments: Any) -> Node:
-            node = graph.call_function(function, arguments)
-            with self._result.fake_mode:
-                node.meta["val"] = function(*torch.fx.map_arg(arguments, get_value))
-            return node
-
         with graph.inserting_before(members[-1]):
-            results = call(fused, *arguments)
+            results = add_call(graph, fused, *arguments)
             for index, output in enumerate(outputs):
-                result = call(operator.getitem, results, index)
+                result = add_call(graph, operator.getitem, results, index)
                 if sizes := writer.sizes[output]:
-                    result = call(aten.reshape.default, result, sizes)
+                    result = add_call(graph, aten.reshape.default, result, sizes)
                 output.replace_all_uses_with(result)
         for node in reversed(members):
             graph.erase_node(node)
@@ -211,7 +196,7 @@ class _EpilogueWriter:
         self._known: dict[tuple[Node, str], Any] = {}
         for node in group.members:
             source = next((x for x in node.all_input_nodes if x in group.members), None)
-            self.sizes[node] = node.args[1] if node.target in _RESHAPES else self.sizes.get(source)
+            self.sizes[node] = node.args[1] if node.target in RESHAPES else self.sizes.get(source)
             if node in group.products:
                 self.values[node] = self._round(self._write_product(node), node)
             else:
@@ -230,7 +215,7 @@ class _EpilogueWriter:
         )
 
     def _write(self, node: Node, user: Node) -> Any:
-        if node.target in _RESHAPES:
+        if node.target in RESHAPES:
             return self.values[node.args[0]]
         operands = [self._read(argument, user) for argument in list_arguments(node)]
         return self._round(translate(self.steps, node, operands), node)
