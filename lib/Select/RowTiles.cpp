@@ -11,6 +11,7 @@
 #include "tilegemm/Plan/Gpu.h"
 
 #include <algorithm>
+#include <vector>
 
 using namespace tilegemm;
 
@@ -141,6 +142,10 @@ static bool arrangeReduction(const RowProblem &problem,
   bool holdsRows = problem.knowsCols && needed > 0 && needed <= mostVectors;
   tile.repeats[kCol] =
       holdsRows ? needed : cover(needed, std::max(mostVectors / 2, 1));
+  // A thread takes several short rows, to have enough loads in flight.
+  constexpr int mostRows = 4;
+  if (holdsRows && tile.first == kCol)
+    tile.repeats[kRow] = cover(wanted / needed / 2 + 1, mostRows);
   return holdsRows;
 }
 
@@ -149,12 +154,17 @@ static bool arrangeReduction(const RowProblem &problem,
 static int arrangeCluster(const RowProblem &problem, int64_t vectors,
                           Arrangement &tile) {
   constexpr int many = 2 * kMostElements, wide = 2 * kUsualThreads;
+  constexpr int mostLight = 112;
   // The threads, and the elements of each.
-  std::pair<int, int> largest = {kMostThreads, many};
+  std::vector<std::pair<int, int>> blocks = {{kUsualThreads, many},
+                                             {wide, many}};
   if (problem.isLight)
-    largest = {wide, kLongestClusterRow / kMaxClusterSize / wide};
-  for (auto [threads, elements] :
-       {std::pair(kUsualThreads, many), std::pair(wide, many), largest}) {
+    blocks.insert(blocks.end(), {{wide, mostLight}, {kMostThreads, mostLight}});
+  else
+    blocks.emplace_back(kMostThreads, many);
+  static_assert(kLongestClusterRow ==
+                int64_t{kMaxClusterSize} * kMostThreads * many);
+  for (auto [threads, elements] : blocks) {
     int64_t count = divideUp(vectors, threads * elements / tile.width[kCol]);
     if (count > kMaxClusterSize)
       continue;

@@ -14,6 +14,8 @@ class Block(NamedTuple):
     function: Callable[..., Any]
     dtype: Any
     shapes: list[tuple[int, ...]]
+    # The dimensions of the input that are exported without their sizes.
+    dynamic: tuple[int, ...] = ()
 
     def draw(self, device: str) -> list[Any]:
         """The first is the input. Weights are scaled so that sums stay near 1."""
@@ -26,7 +28,10 @@ class Block(NamedTuple):
 
         module = type("Block", (torch.nn.Module,), {"forward": staticmethod(self.function)})()
         arguments = [torch.empty(shape, dtype=self.dtype) for shape in self.shapes]
-        return str(fx.export_and_import(module, *arguments, output_type="linalg-on-tensors"))
+        sizes = torch.export.ShapesCollection()
+        sizes[arguments[0]] = dict.fromkeys(self.dynamic, torch.export.Dim.DYNAMIC)
+        program = torch.export.export(module, tuple(arguments), dynamic_shapes=sizes)
+        return str(fx.export_and_import(program, output_type="linalg-on-tensors"))
 
 
 def rms_norm(x: Any, gain: Any) -> Any:
@@ -121,15 +126,20 @@ def list_blocks(is_small: bool = False) -> dict[str, Block]:
 
 def list_rows() -> dict[str, Block]:
     """Each reads and writes 2^26 elements or so."""
-    kinds: list[tuple[Callable[..., Any], int, tuple[int, ...]]] = [
-        (rms_norm, 1, (128, 4096, 14336)),
-        (layer_norm, 2, (768, 4096, 5120, 12288)),
-        (softmax, 0, (256, 2048, 32000, 50257, 128256, 151936)),
+    kinds: list[tuple[Callable[..., Any], int, tuple[int, ...], tuple[int, ...]]] = [
+        (rms_norm, 1, (), (128, 4096, 14336)),
+        (layer_norm, 2, (), (768, 4096, 5120, 12288, 65536)),
+        (layer_norm, 2, (0,), (768, 4096)),
+        (softmax, 0, (), (197, 256, 2048, 32000, 50257, 128256, 151936, 262144)),
+        (softmax, 0, (0, 1), (197, 520, 1025, 1500, 4104, 8200, 12001, 32000)),
     ]
     return {
-        f"{function.__name__}_{length}": Block(
-            function, torch.bfloat16, [(2**26 // length, length), *[(length,)] * num_weights]
+        f"{function.__name__}_{length}{'_dynamic' if dynamic else ''}": Block(
+            function,
+            torch.bfloat16,
+            [(2**26 // length, length), *[(length,)] * num_weights],
+            dynamic,
         )
-        for function, num_weights, lengths in kinds
+        for function, num_weights, dynamic, lengths in kinds
         for length in lengths
     }

@@ -70,7 +70,7 @@ def softmax(x, dim):
 
 @pytest.mark.parametrize("static", [True, False])
 @pytest.mark.parametrize(
-    "length", [1, 7, 64, 256, 257, 1000, 2049, 4096, 4097, 50257, 200000, 240000]
+    "length", [1, 7, 64, 256, 257, 1000, 2049, 4096, 4097, 50257, 200000, 262208, 460000]
 )
 def test_softmax(machine, length, static):
     x = np.random.default_rng(0).normal(0, 3, (5 if length < 10000 else 2, length)).astype(F32)
@@ -79,6 +79,26 @@ def test_softmax(machine, length, static):
         x[1], x[2, length // 2] = -np.inf, np.nan
     result = machine.call(compile_softmax(x, 1, static), x)
     np.testing.assert_allclose(result, softmax(x, 1), rtol=2e-5, atol=0)
+
+
+@pytest.mark.parametrize("bound", [size << shift for shift in range(9) for size in (128, 192)])
+def test_dynamic_lengths_where_one_kernel_gives_way_to_the_next(machine, bound):
+    for length in (bound - 4, bound - 1, bound, bound + 1, bound + 4):
+        x = np.random.default_rng(0).normal(0, 3, (4096 // bound + 1, length)).astype(F32)
+        result = machine.call(compile_softmax(x, 1, static=False), x)
+        np.testing.assert_allclose(result, softmax(x, 1), rtol=2e-5)
+
+
+@pytest.mark.parametrize("length", [64, 197, 768])
+def test_few_and_many_dynamic_rows(machine, length):
+    kind = f"tensor<?x{length}xf32>"
+    kernel = compile_without_plain(f"""func.func @f(%x: {kind}) -> {kind} {{
+      %y = linalg.softmax dimension(1) ins(%x : {kind}) outs(%x : {kind}) -> {kind}
+      return %y : {kind}
+    }}""")
+    for rows in (3, 2**21 // length + 3):
+        x = np.random.default_rng(0).normal(0, 3, (rows, length)).astype(F32)
+        np.testing.assert_allclose(machine.call(kernel, x), softmax(x, 1), rtol=2e-5)
 
 
 @pytest.mark.parametrize("shape", [(3, 40, 24), (2, 700, 9), (300, 2, 2)])

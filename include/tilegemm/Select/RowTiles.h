@@ -10,8 +10,9 @@ namespace tilegemm {
 /// What a size that only the run knows is taken to be.
 constexpr int64_t kUsualRowSize = 1024;
 
-/// The most elements that the registers of a cluster's blocks hold.
-constexpr int64_t kLongestClusterRow = 8 * 256 * 112;
+/// The elements that the registers of a cluster's blocks hold, or more if the
+/// problem is light.
+constexpr int64_t kLongestClusterRow = 8 * 512 * 64;
 
 /// A matrix of points, all of which a kernel visits.
 struct RowProblem {

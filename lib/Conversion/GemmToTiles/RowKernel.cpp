@@ -105,14 +105,29 @@ static TileGrid getGrid(ImplicitLocOpBuilder &builder, RowsOp op,
   return {sizes, shape};
 }
 
+/// Clamping a row's length changes nothing, but shows LLVM that most elements
+/// need no mask.
+static SmallVector<Value> getSymbols(ImplicitLocOpBuilder &builder, RowsOp op,
+                                     const RowLoops &loops, const RowWork &work,
+                                     const IRMapping &captured) {
+  SmallVector<Value> symbols = llvm::map_to_vector(
+      op.getSymbols(), [&](Value symbol) { return captured.lookup(symbol); });
+  auto length = dyn_cast<AffineSymbolExpr>(
+      countPoints(op.getLoopSizes(), loops.groups[kCol]));
+  if (length && work.lengths) {
+    Value &symbol = symbols[length.getPosition()];
+    symbol =
+        Int(builder, symbol).max(work.lengths->first).min(work.lengths->second);
+  }
+  return symbols;
+}
+
 RowKernel::RowKernel(ImplicitLocOpBuilder &builder, RowsOp op,
                      const RowLoops &loops, const RowWork &work,
                      const IRMapping &captured)
     : builder(builder), op(op), loops(loops), work(work), captured(captured),
       layout(work.tile.layout), ofRows(layout.reduce(kCol)),
-      symbols(llvm::map_to_vector(
-          op.getSymbols(),
-          [&](Value symbol) { return captured.lookup(symbol); })),
+      symbols(getSymbols(builder, op, loops, work, captured)),
       sizes(measure(builder, op, loops, work, symbols, builder.getI32Type())),
       origin(getGrid(builder, op, work.tile, sizes)
                  .locate(getBlockIndex(builder))) {

@@ -30,12 +30,14 @@ struct RowWork {
     Rest
   };
 
-  Share share;
-  RowTile tile;
   /// The bytes that it assumes of each array.
   SmallVector<int> alignments;
+  Share share = All;
+  RowTile tile;
   /// For each `combine`, a matrix with a column for each part.
   SmallVector<Value> partials;
+  /// The least and the greatest length of a row, if the host has checked them.
+  std::optional<std::pair<int64_t, int64_t>> lengths;
 };
 
 /// Builds the kernel, and its launch at the builder's place.

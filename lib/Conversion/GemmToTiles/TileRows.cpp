@@ -14,10 +14,13 @@
 using namespace mlir;
 using namespace mlir::tilegemm;
 
-/// Where only the run knows a row's length, there is a kernel that holds rows
-/// of up to each power of two between these, and one that loops over the rest.
-constexpr int64_t kShortestHeldRow = 256, kLongestHeldRow = 4096,
+/// Where only the run knows a row's length, there are kernels that hold ever
+/// longer rows, and one that loops over the rest. A loop costs little if it
+/// reads a row only once, so then it takes over sooner.
+constexpr int64_t kShortestHeldRow = 128, kLongestHeldSum = 4096,
                   kUsualLongRow = 1 << 20;
+/// From so many elements on, the tile for many rows is the faster one.
+constexpr int64_t kManyPoints = 1 << 21;
 
 static Unfolding unfold(RowsOp op, unsigned array, const Windows &windows) {
   return {cast<MemRefType>(op.getArrays()[array].getType()), windows};
@@ -137,10 +140,12 @@ private:
   AffineExpr count(int dim) {
     return countPoints(op.getLoopSizes(), loops.groups[dim]);
   }
+  bool knows(int dim) { return isa<AffineConstantExpr>(count(dim)); }
   void choose(Value condition, function_ref<void(bool)> branch);
   RowProblem describe(ArrayRef<int> alignments, std::optional<int64_t> longest);
-  void launch(ArrayRef<int> alignments, std::optional<int64_t> longest);
-  void launchByLength(ArrayRef<int> alignments, int64_t bound);
+  void launch(const RowProblem &problem, RowWork work);
+  void launchByRows(const RowProblem &problem, const RowWork &work);
+  void launchByLength(ArrayRef<int> alignments, int64_t shortest);
 
   ImplicitLocOpBuilder builder;
   RowsOp op;
@@ -179,11 +184,13 @@ RowProblem RowsLauncher::describe(ArrayRef<int> alignments,
   auto isPerRow = [&](unsigned array) { return op.isPerRow(array); };
   auto inputs = llvm::seq(op.getInputs().size()),
        outputs = llvm::seq(op.getInputs().size(), views.size());
+  // The masks of a dynamic length would need registers too.
+  bool mayFillRegisters = !stages.empty() && knows(kCol);
   // One block could overwrite a row's element before another has read it.
   problem.mayUseClusters =
-      op.getConfig()->getValue().getGpu().hasTma() && !stages.empty() &&
+      op.getConfig()->getValue().getGpu().hasTma() && mayFillRegisters &&
       (llvm::none_of(inputs, isPerRow) || llvm::none_of(outputs, isPerRow));
-  problem.isLight = !stages.empty() && isLight(op, stages);
+  problem.isLight = mayFillRegisters && isLight(op, stages);
 
   // The arrays with an element for each point decide, or else all.
   auto isFull = [&](const Unfolding &view) {
@@ -208,11 +215,8 @@ RowProblem RowsLauncher::describe(ArrayRef<int> alignments,
   return problem;
 }
 
-void RowsLauncher::launch(ArrayRef<int> alignments,
-                          std::optional<int64_t> longest) {
-  RowProblem problem = describe(alignments, longest);
-  RowWork work{RowWork::All, chooseRowTile(problem),
-               llvm::to_vector(alignments)};
+void RowsLauncher::launch(const RowProblem &problem, RowWork work) {
+  work.tile = chooseRowTile(problem);
   if (work.tile.numParts == 1 || work.tile.isOfCluster())
     return launchRowKernel(builder, op, loops, work, modules);
 
@@ -233,14 +237,47 @@ void RowsLauncher::launch(ArrayRef<int> alignments,
     freeScratch(builder, partial);
 }
 
-/// For rows that are longer than half of `bound`, unless that is the first.
-void RowsLauncher::launchByLength(ArrayRef<int> alignments, int64_t bound) {
-  if (bound > kLongestHeldRow)
-    return launch(alignments, std::nullopt);
-  choose(evaluate(builder, count(kCol), op.getSymbols()) < bound + 1,
+static RowProblem withManyRows(RowProblem problem) {
+  problem.rows = kMaxSize;
+  return problem;
+}
+
+/// A few short rows each take more threads than many do.
+void RowsLauncher::launchByRows(const RowProblem &problem,
+                                const RowWork &work) {
+  RowProblem many = withManyRows(problem);
+  RowTile tile = chooseRowTile(problem);
+  if (knows(kRow) || !problem.reduces || tile.streams ||
+      tile.layout == chooseRowTile(many).layout)
+    return launch(problem, work);
+  choose(evaluate(builder, count(kRow), op.getSymbols()) <
+             kManyPoints / problem.cols,
+         [&](bool areFew) { launch(areFew ? problem : many, work); });
+}
+
+/// For rows of `shortest` elements or more.
+void RowsLauncher::launchByLength(ArrayRef<int> alignments, int64_t shortest) {
+  bool isSum = onlyReducesOnce(op);
+  int64_t longest = llvm::PowerOf2Ceil(std::max(shortest, kShortestHeldRow));
+  // A tile takes as long however little of it a row fills.
+  if (int64_t between = longest / 4 * 3;
+      !isSum && shortest > 0 && shortest <= between)
+    longest = between;
+  RowProblem problem = describe(alignments, longest);
+  // Kernels for a few rows would double their number, for little gain.
+  if (!isSum && !knows(kRow))
+    problem = withManyRows(problem);
+  RowTile tile = chooseRowTile(problem);
+  RowWork work{llvm::to_vector(alignments)};
+  if (isSum ? longest > kLongestHeldSum : tile.streams)
+    return launch(describe(alignments, std::nullopt), work);
+  if (!isSum)
+    longest = tile.layout.getShape()[kCol];
+  work.lengths = {shortest, longest};
+  choose(evaluate(builder, count(kCol), op.getSymbols()) < longest + 1,
          [&](bool fits) {
-           fits ? launch(alignments, bound)
-                : launchByLength(alignments, 2 * bound);
+           fits ? launchByRows(problem, work)
+                : launchByLength(alignments, longest + 1);
          });
 }
 
@@ -256,11 +293,11 @@ void RowsLauncher::build() {
     SmallVector<int> alignments =
         aligned ? hoped : SmallVector<int>(hoped.size(), 1);
     if (auto length = dyn_cast<AffineConstantExpr>(count(kCol)))
-      launch(alignments, length.getValue());
+      launchByRows(describe(alignments, length.getValue()), {alignments});
     else if (op.getColumns() == 0)
-      launch(alignments, std::nullopt);
+      launch(describe(alignments, std::nullopt), {alignments});
     else
-      launchByLength(alignments, kShortestHeldRow);
+      launchByLength(alignments, /*shortest=*/0);
   });
 }
 

@@ -37,9 +37,9 @@ func.func @held(%x: memref<1024x512xf32>, %y: memref<1024x512xf32>) {
 // CHECK:          tilegemm.load
 // CHECK:          tilegemm.store
 #all = affine_map<(i, j) -> (i, j)>
-func.func @streamed(%x: memref<1024x300000xf32>, %y: memref<1024x300000xf32>) {
-  tilegemm.rows ins(%x : memref<1024x300000xf32>) outs(%y : memref<1024x300000xf32>) attributes {
-      loop_sizes = affine_map<() -> (1024, 300000)>, columns = 1, indexing_maps = [#all, #all]} {
+func.func @streamed(%x: memref<1024x500000xf32>, %y: memref<1024x500000xf32>) {
+  tilegemm.rows ins(%x : memref<1024x500000xf32>) outs(%y : memref<1024x500000xf32>) attributes {
+      loop_sizes = affine_map<() -> (1024, 500000)>, columns = 1, indexing_maps = [#all, #all]} {
   ^bb0(%i: index, %j: index, %element: f32):
     %sum = tilegemm.combine addf %element : f32
     %share = arith.divf %element, %sum : f32
@@ -66,6 +66,49 @@ func.func @clustered(%x: memref<1024x100000xf32>, %y: memref<1024x100000xf32>) {
   tilegemm.rows ins(%x : memref<1024x100000xf32>) outs(%y : memref<1024x100000xf32>)
       config #tilegemm.config<"arch=sm_90a"> attributes {
       loop_sizes = affine_map<() -> (1024, 100000)>, columns = 1, indexing_maps = [#all, #all]} {
+  ^bb0(%i: index, %j: index, %element: f32):
+    %sum = tilegemm.combine addf %element : f32
+    %share = arith.divf %element, %sum : f32
+    tilegemm.yield %share : f32
+  }
+  return
+}
+
+// -----
+
+// The host chooses between a tile for a few rows and one for many.
+// CHECK-LABEL: func @dynamic_rows
+// CHECK:      %[[FEW:.*]] = arith.cmpi ult, %{{.*}}, %c4096
+// CHECK-NEXT: scf.if %[[FEW]]
+// CHECK:        tilegemm.launch @rows_0
+// CHECK:      } else {
+// CHECK:        tilegemm.launch @rows_1
+#all = affine_map<(i, j)[n] -> (i, j)>
+func.func @dynamic_rows(%x: memref<?x512xf32>, %y: memref<?x512xf32>, %rows: index) {
+  tilegemm.rows ins(%x : memref<?x512xf32>) outs(%y : memref<?x512xf32>) symbols(%rows) attributes {
+      loop_sizes = affine_map<()[n] -> (n, 512)>, columns = 1, indexing_maps = [#all, #all]} {
+  ^bb0(%i: index, %j: index, %element: f32):
+    %sum = tilegemm.combine addf %element : f32
+    %share = arith.divf %element, %sum : f32
+    tilegemm.yield %share : f32
+  }
+  return
+}
+
+// -----
+
+// Each range of a dynamic length has a kernel, which knows that range.
+// CHECK-LABEL: func @dynamic_length
+// CHECK:      arith.cmpi ult, %{{.*}}, %c129
+// CHECK:      arith.cmpi ult, %{{.*}}, %c193
+// CHECK:      arith.cmpi ult, %{{.*}}, %c257
+// CHECK:      gpu.func @rows_1(
+// CHECK:        %[[LEAST:.*]] = arith.maxui %{{.*}}, %c129
+// CHECK:        arith.minui %[[LEAST]], %c192
+#all = affine_map<(i, j)[n] -> (i, j)>
+func.func @dynamic_length(%x: memref<65536x?xf32>, %y: memref<65536x?xf32>, %length: index) {
+  tilegemm.rows ins(%x : memref<65536x?xf32>) outs(%y : memref<65536x?xf32>) symbols(%length) attributes {
+      loop_sizes = affine_map<()[n] -> (65536, n)>, columns = 1, indexing_maps = [#all, #all]} {
   ^bb0(%i: index, %j: index, %element: f32):
     %sum = tilegemm.combine addf %element : f32
     %share = arith.divf %element, %sum : f32

@@ -63,7 +63,18 @@ TEST(RowTiles, ClustersHoldLongerRows) {
   EXPECT_EQ(choose(8192).numParts, 1);
   EXPECT_TRUE(choose(32776).isOfCluster());
   EXPECT_TRUE(choose(kLongestClusterRow).isOfCluster());
-  EXPECT_TRUE(choose(kLongestClusterRow + 8).streams);
+  EXPECT_TRUE(choose(458752).isOfCluster());
+  EXPECT_TRUE(choose(458760).streams);
+}
+
+TEST(RowTiles, ThreadsTakeSeveralShortRowsIfThereAreMany) {
+  auto countElements = [](int64_t rows) {
+    return chooseRowTile({rows, 197, /*knowsCols=*/true, /*widths=*/{0, 1},
+                          /*reduces=*/true})
+        .layout.getNumRegisters();
+  };
+  EXPECT_EQ(countElements(16), 1);
+  EXPECT_EQ(countElements(1 << 20), 4 * 7);
 }
 
 TEST(RowTiles, SharesOneLongSumAmongBlocks) {
