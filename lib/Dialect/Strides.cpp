@@ -79,12 +79,20 @@ static int countPrologueLoads(GemmOp gemm, unsigned factor) {
   });
 }
 
+/// Exporters state GELU so.
+static bool isFunctionOfHalves(Operation &op) {
+  return isa<math::ErfOp, math::TanhOp, math::ExpOp>(op) &&
+         isa<Float16Type, BFloat16Type>(op.getResult(0).getType());
+}
+
 ProductStrides::ProductStrides(GemmOp gemm)
     : type(getInputType(gemm.getFactorType(0))), groupSize(gemm.getGroupSize()),
       scaleDepth(gemm.getScaleBlocks().empty() ? 0
                                                : gemm.getScaleBlocks().back()),
       pairDistance(gemm.getPairDistance()), ragged(gemm.getRagged()),
-      picksRows(gemm.picksRows()), reduces(gemm.getReducedDim()) {
+      picksRows(gemm.picksRows()), reduces(gemm.getReducedDim()),
+      hasLongEpilogue(
+          llvm::any_of(gemm.getEpilogue().getOps(), isFunctionOfHalves)) {
   for (OpOperand &operand : gemm->getOpOperands()) {
     auto matrix = dyn_cast<MemRefType>(operand.get().getType());
     OperandRole role = gemm.getOperandRole(operand.getOperandNumber());
@@ -154,6 +162,7 @@ Problem ProductStrides::describe(int factorAlignment,
   problem.picksRows = picksRows;
   problem.pairDistance = pairDistance;
   problem.reduces = reduces;
+  problem.hasLongEpilogue = hasLongEpilogue;
   setSizes(problem, *this);
 
   for (const Matrix &matrix : matrices) {
@@ -193,7 +202,7 @@ Problem ProductStrides::describe(int factorAlignment,
 Attribute mlir::tilegemm::describeProblem(GemmOp gemm) {
   Builder builder(gemm);
   ProductStrides product(gemm);
-  SmallVector<int64_t> numbers;
+  SmallVector<int64_t> numbers = {product.hasLongEpilogue};
   for (const ProductStrides::Matrix &matrix : product.matrices)
     numbers.append({matrix.operandNumber, matrix.prologueSteps, matrix.group});
   SmallVector<Attribute> parts = {

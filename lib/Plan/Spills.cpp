@@ -78,6 +78,11 @@ int tilegemm::countMissingRegisters(const Config &config,
   if (config.mma == MmaKind::Wgmma)
     extra += perPiece * std::max(pieces - 1, 0);
 
+  // ptxas overlaps the functions of many elements.
+  constexpr int forFunctions = 48;
+  if (config.mma == MmaKind::Wgmma && problem.hasLongEpilogue)
+    extra += forFunctions;
+
   // Threads that store what TMA cannot keep addresses beside the inputs.
   constexpr int forNarrowStores = 72;
   if (config.mma == MmaKind::Wgmma && !seen.inputs.empty() &&

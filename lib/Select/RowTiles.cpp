@@ -193,7 +193,28 @@ static RowTile holdRows(const RowProblem &problem, const Arrangement &tile,
   return held;
 }
 
+/// Each thread combines whole windows, so that all their offsets are constants.
+static std::optional<RowTile> chooseForWindows(const RowProblem &problem) {
+  constexpr int largestWindow = 81, fewestRows = 1 << 13;
+  if (!problem.reduces || !problem.interleaves || !problem.mayShareRows ||
+      !problem.knowsCols || problem.cols == 0 || problem.cols > largestWindow ||
+      problem.rows < fewestRows)
+    return std::nullopt;
+  Arrangement tile{kRow, {std::max(problem.widths[kRow], 1), 1}};
+  while (tile.width[kRow] * problem.cols > largestWindow)
+    tile.width[kRow] /= 2;
+  tile.threads[kRow] = kUsualThreads;
+  // Smaller blocks would end faster than a GPU starts them.
+  constexpr int mostRows = 8;
+  tile.repeats = {
+      cover(kMostElements / (tile.width[kRow] * problem.cols), mostRows),
+      int(problem.cols)};
+  return RowTile{tile.getLayout(), /*width=*/1};
+}
+
 RowTile tilegemm::chooseRowTile(const RowProblem &problem) {
+  if (std::optional<RowTile> tile = chooseForWindows(problem))
+    return *tile;
   // A thread walks along a short row itself, unless it has whole vectors.
   constexpr int shortRow = 16;
   bool prefersRows =
@@ -206,7 +227,10 @@ RowTile tilegemm::chooseRowTile(const RowProblem &problem) {
     tile.width[dim] = std::max(problem.widths[dim], 1);
   // A thread transposes a square of its own, which must fit its registers.
   constexpr int longestSide = 8;
-  if (problem.reduces)
+  // Where rows are that short, lanes along them store side by side as it is.
+  bool isThin =
+      tile.first == kCol && problem.knowsCols && problem.cols <= shortRow;
+  if (problem.reduces || isThin)
     tile.width[1 - tile.first] = 1;
   else if (problem.widths[kRow] && problem.widths[kCol])
     for (int &width : tile.width)

@@ -40,7 +40,7 @@ struct ProductStrides {
   const InputType *type;
   int groupSize, scaleDepth, pairDistance;
   Ragged ragged;
-  bool picksRows, reduces;
+  bool picksRows, reduces, hasLongEpilogue;
   /// The factors, the side operands, the epilogue's matrices, and the outputs.
   SmallVector<Matrix, 0> matrices;
 };

@@ -78,6 +78,8 @@ struct Problem {
   int pairDistance = 0;
   /// The epilogue combines its results along M or N.
   bool reduces = false;
+  /// It applies a function to 16-bit floats, which has no fast form.
+  bool hasLongEpilogue = false;
   Operand a;
   std::vector<Operand> b;
   std::vector<SideOperand> sides;

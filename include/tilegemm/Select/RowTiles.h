@@ -32,6 +32,9 @@ struct RowProblem {
   /// Whether a thread needs only one register for each element while the row
   /// is combined, as in a softmax.
   bool isLight = false;
+  /// Whether the next row starts before this one ends, as with an image's
+  /// windows.
+  bool interleaves = false;
 };
 
 struct RowTile {

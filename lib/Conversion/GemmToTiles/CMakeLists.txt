@@ -4,6 +4,7 @@ tilegemm_mlir_library(TileGemmGemmToTiles
   Groups.cpp
   KernelTable.cpp
   KLoop.cpp
+  LinearLoads.cpp
   PadKernel.cpp
   ProductKernel.cpp
   Prologue.cpp

@@ -180,13 +180,14 @@ void RowKernel::store(Value fragment, unsigned output, Int column) {
 
 /// Whether an input stays in registers from one stage to the next. Those that
 /// would crowd out other blocks come from the cache again: what all rows share,
-/// and what is widened to 64 bits.
+/// and what is widened to 64 bits, unless it is read across memory.
 bool RowKernel::isKept(unsigned input) {
   constexpr int fewElements = 16;
   auto isWide = [](CombineOp combine) { return combine.getType().isF64(); };
   auto type = cast<MemRefType>(views[input].getType());
   return !work.tile.streams &&
          (layout.getNumRegisters() <= fewElements ||
+          getContiguousDim(type) == kRow ||
           (type.getStridesAndOffset().first[kRow] != 0 &&
            llvm::none_of(op.getBody()->getOps<CombineOp>(), isWide)));
 }

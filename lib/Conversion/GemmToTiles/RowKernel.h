@@ -3,6 +3,7 @@
 #ifndef TILEGEMM_LIB_CONVERSION_GEMMTOTILES_ROWKERNEL_H
 #define TILEGEMM_LIB_CONVERSION_GEMMTOTILES_ROWKERNEL_H
 
+#include "LinearLoads.h"
 #include "tilegemm/Dialect/KernelModules.h"
 #include "tilegemm/Dialect/TileGemm.h"
 #include "tilegemm/Select/RowTiles.h"
@@ -11,13 +12,14 @@ namespace mlir::tilegemm {
 
 /// The op's loops, as the two dimensions of a tile.
 struct RowLoops {
-  explicit RowLoops(RowsOp op);
+  RowLoops(RowsOp op, PaddedDims padded);
 
   /// One of the op's arrays as a matrix. If it has an element for each row,
   /// that is its one column.
   Windows getWindows(RowsOp op, unsigned array) const;
 
   SmallVector<int64_t, 2> groups[2];
+  PaddedDims padded;
 };
 
 /// What one kernel does of the op.

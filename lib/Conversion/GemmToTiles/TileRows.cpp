@@ -27,8 +27,10 @@ static Unfolding unfold(RowsOp op, unsigned array, const Windows &windows) {
 }
 
 Windows RowLoops::getWindows(RowsOp op, unsigned array) const {
-  Windows windows{
-      op.getIndexingMap(array), op.getLoopSizes(), {groups[kRow], {}}};
+  Windows windows{op.getIndexingMap(array),
+                  op.getLoopSizes(),
+                  {groups[kRow], {}},
+                  padded.lookup(array)};
   if (!op.isPerRow(array))
     windows.groups[kCol] = groups[kCol];
   return windows;
@@ -37,7 +39,8 @@ Windows RowLoops::getWindows(RowsOp op, unsigned array) const {
 /// Without reductions, the columns are the longest run along which the first
 /// output is contiguous and every array has one stride. The last of the rows'
 /// loops is one along which another array is contiguous.
-RowLoops::RowLoops(RowsOp op) {
+RowLoops::RowLoops(RowsOp op, PaddedDims paddedDims)
+    : padded(std::move(paddedDims)) {
   AffineMap sizes = op.getLoopSizes();
   llvm::append_range(groups[kRow], llvm::seq(op.getNumRowLoops()));
   llvm::append_range(groups[kCol],
@@ -46,7 +49,8 @@ RowLoops::RowLoops(RowsOp op) {
     return unfold(op, array,
                   {op.getIndexingMap(array),
                    sizes,
-                   {{}, llvm::to_vector<2>(loops)}})
+                   {{}, llvm::to_vector<2>(loops)},
+                   padded.lookup(array)})
         .loops[kCol];
   };
   auto moveContiguousLast = [&](unsigned array) {
@@ -124,13 +128,21 @@ static bool isLight(RowsOp op, ArrayRef<SmallVector<CombineOp>> stages) {
   });
 }
 
+static bool interleaves(const Unfolding &view) {
+  if (view.loops[kRow].empty() || view.loops[kCol].empty())
+    return false;
+  const Unfolding::Loop &along = view.loops[kCol].front();
+  int64_t step = getStaticValue(view.loops[kRow].back().stride);
+  return step > 0 && step < getStaticValue(along.stride * along.size);
+}
+
 namespace {
 /// Builds the host code of one op.
 class RowsLauncher {
 public:
-  RowsLauncher(RowsOp op, KernelModules &modules)
-      : builder(op.getLoc(), op), op(op), modules(modules), loops(op),
-        stages(listStages(op)) {
+  RowsLauncher(RowsOp op, PaddedDims padded, KernelModules &modules)
+      : builder(op.getLoc(), op), op(op), modules(modules),
+        loops(op, std::move(padded)), stages(listStages(op)) {
     for (unsigned array : llvm::seq(op.getArrays().size()))
       views.push_back(unfold(op, array, loops.getWindows(op, array)));
   }
@@ -212,6 +224,7 @@ RowProblem RowsLauncher::describe(ArrayRef<int> alignments,
   for (int dim : {kRow, kCol})
     problem.widths[dim] =
         std::min(problem.widths[dim], kMaxVectorBytes / widest[dim]);
+  problem.interleaves = llvm::any_of(views, interleaves);
   return problem;
 }
 
@@ -303,7 +316,8 @@ void RowsLauncher::build() {
 
 void mlir::tilegemm::tileRows(RowsOp op, KernelModules &modules) {
   IRRewriter rewriter(op);
+  PaddedDims padded = takeLinearLoadsAsInputs(op);
   convertToStorageTypes(rewriter, op);
-  RowsLauncher(op, modules).build();
+  RowsLauncher(op, std::move(padded), modules).build();
   op.erase();
 }

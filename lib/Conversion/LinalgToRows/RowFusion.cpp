@@ -81,6 +81,29 @@ bool RowFusion::isWorthRecomputing(const LoopNest &nest,
          !llvm::is_contained(own, all.back());
 }
 
+/// Whether `array` comes of a pooling or its like, and a few elementwise ops.
+static bool comesOfWindows(Value array, int steps = 16) {
+  auto op = array.getDefiningOp<linalg::LinalgOp>();
+  if (!op || steps == 0)
+    return false;
+  if (op.getNumReductionLoops() > 0)
+    return llvm::any_of(op.getIndexingMapsArray(), [](AffineMap map) {
+      return !map.isProjectedPermutation(/*allowZeroInResults=*/true);
+    });
+  for (OpOperand *input : op.getDpsInputOperands())
+    if (op.getMatchingIndexingMap(input).isIdentity())
+      return comesOfWindows(input->get(), steps - 1);
+  return false;
+}
+
+/// Lanes that lie along the result would then read far apart, many times over.
+bool RowFusion::transposesWindows(const Access &access) const {
+  SmallVector<unsigned> own = space.listLoops(access.position),
+                        all = space.listLoops(rootPosition);
+  return !own.empty() && !all.empty() && own.back() != all.back() &&
+         comesOfWindows(access.source);
+}
+
 //===----------------------------------------------------------------------===//
 // Reductions
 //===----------------------------------------------------------------------===//
@@ -302,7 +325,8 @@ FailureOr<Value> RowFusion::evaluateProducer(const Access &access) {
   if (std::optional<Access> source = lookThroughView(access))
     return evaluate(*source);
   std::optional<LoopNest> nest = matchRegular(op);
-  if (!nest || (resemblesElementwise(op) && !isWorthRecomputing(*nest, access)))
+  if (!nest || transposesWindows(access) ||
+      (resemblesElementwise(op) && !isWorthRecomputing(*nest, access)))
     return Value();
 
   unsigned number = cast<OpResult>(access.source).getResultNumber();

@@ -71,6 +71,7 @@ private:
   bool placeReduction(const LoopNest &nest, Position &loops);
   bool isBetterSharedOut(ArrayRef<unsigned> rows,
                          ArrayRef<unsigned> along) const;
+  bool transposesWindows(const Access &access) const;
   bool isWorthRecomputing(const LoopNest &nest, const Access &access) const;
 
   void finishBody();

@@ -111,6 +111,17 @@ Value FloatBuilder::widenToF32(Value value) {
     return fromBits(
         isOrdinary.select(field, field | 1 << (to.fractionBits - 1)), f32);
   }
+  // To round one number takes the slow unit of the functions. A pair does not,
+  // and with a zero in its low half it is the f32 already.
+  if (auto rounding = value.getDefiningOp<arith::TruncFOp>();
+      rounding && value.hasOneUse() && type.isBF16() &&
+      rounding.getIn().getType() == f32 && !rounding.getRoundingmode() && gpu &&
+      gpu->computeCapability >= 80)
+    return LLVM::BitcastOp::create(
+        *this, f32,
+        NVVM::ConvertF32x2ToBF16x2Op::create(
+            *this, VectorType::get(2, type), rounding.getIn(), constant(f32, 0),
+            /*random_bits=*/Value(), NVVM::FPRoundingMode::RN));
   if (gpu && isa<Float8E5M2Type>(type)) {
     value = fromBits(getBits(value) << 8, f16);
   } else if (hasFloat8Instruction(type)) {

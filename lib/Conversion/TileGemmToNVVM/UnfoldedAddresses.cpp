@@ -86,7 +86,11 @@ Int UnfoldedAddresses::isInside(Coord offset) {
   for (auto [bound, start, down, across] :
        llvm::zip_equal(unfolding.bounds, starts, row.steps, col.steps)) {
     Int index = start + down + across;
-    holds = holds & (index < get(bound.size, builder.getI32Type()));
+    // A negative index counts as a larger one than this.
+    constexpr int64_t largest = int64_t(3) << 30;
+    holds = holds & (index < get(bound.size, builder.getIndexType())
+                                 .min(largest)
+                                 .to(builder.getI32Type()));
   }
   return holds;
 }

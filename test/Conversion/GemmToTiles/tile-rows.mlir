@@ -116,3 +116,34 @@ func.func @dynamic_length(%x: memref<65536x?xf32>, %y: memref<65536x?xf32>, %len
   }
   return
 }
+
+// -----
+
+// A guarded load at linear indices becomes a view whose edges are masked. A
+// select stands for the branch, since that does not give zero.
+// CHECK-LABEL: func @padded
+// CHECK:      gpu.func
+// CHECK:        tilegemm.unfold {{.*}} padded = array<i64: 1>
+// CHECK:        tilegemm.load {{.*}}alignment = 16
+// CHECK-NOT:    {{memref.load|scf.if}}
+// CHECK:        arith.select
+// CHECK:        tilegemm.store
+func.func @padded(%x: memref<1024x504xf32>, %y: memref<1024x512xf32>) {
+  tilegemm.rows outs(%y : memref<1024x512xf32>) attributes {
+      loop_sizes = affine_map<() -> (1024, 512)>, indexing_maps = [affine_map<(i, j) -> (i, j)>]} {
+  ^bb0(%i: index, %j: index):
+    %low = arith.constant 4 : index
+    %size = arith.constant 504 : index
+    %one = arith.constant 1.0 : f32
+    %k = arith.subi %j, %low : index
+    %inside = arith.cmpi ult, %k, %size : index
+    %element = scf.if %inside -> f32 {
+      %loaded = memref.load %x[%i, %k] : memref<1024x504xf32>
+      scf.yield %loaded : f32
+    } else {
+      scf.yield %one : f32
+    }
+    tilegemm.yield %element : f32
+  }
+  return
+}

@@ -224,6 +224,18 @@ TEST_F(Legality, NarrowCopiesAreLegalButWantRegisters) {
   }
 }
 
+TEST_F(Legality, LongEpilogueNeedsRegisters) {
+  auto countMissing = [&](const std::string &tile) {
+    return countMissingRegisters(
+        hopper.getConfig("warps=4x1 pingpong=on persistent=on tile=" + tile),
+        hopper.problem);
+  };
+  EXPECT_EQ(countMissing("128x192x64"), 0);
+  hopper.problem.hasLongEpilogue = true;
+  EXPECT_GT(countMissing("128x192x64"), 0);
+  EXPECT_EQ(countMissing("128x144x64"), 0);
+}
+
 TEST_F(Legality, SharedMemoryIsLimited) {
   // A stage is (128 + 256) * 64 * 2 bytes, and two mbarriers.
   EXPECT_EQ(hopper("stages=4"), kLegal);

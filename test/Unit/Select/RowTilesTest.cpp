@@ -26,13 +26,16 @@ TEST(RowTiles, AnyProblemGetsAValidTile) {
     problem.mayShareRows = random.below(2);
     problem.mayUseClusters = random.below(2);
     problem.isLight = random.below(2);
+    problem.interleaves = random.below(2);
 
     RowTile tile = chooseRowTile(problem);
     SCOPED_TRACE(round);
     ASSERT_EQ(tile.layout.findError(), std::nullopt);
     EXPECT_LE(tile.layout.getNumWarps(), 16);
     EXPECT_LE(tile.layout.getNumRegisters(),
-              problem.isLight && tile.isOfCluster() ? 112 : 64);
+              problem.isLight && tile.isOfCluster()       ? 112
+              : problem.interleaves && problem.cols <= 81 ? 81
+                                                          : 64);
     EXPECT_TRUE(tile.numParts == 1 ||
                 (tile.streams ? problem.mayShareRows : problem.mayUseClusters));
     EXPECT_TRUE(tile.streams || tile.numParts <= 8);
