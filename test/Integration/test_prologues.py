@@ -174,3 +174,37 @@ def test_few_rows_convert_their_weights_in_registers(arch):
     kernel = compile_int8_weights(16, arch=arch)
     assert "pad=" not in " ".join(kernel._program.configs)
     assert not kernel._program.get_artifact(Artifact.PTXAS_WARNINGS)
+
+
+@pytest.mark.parametrize("depth", [64, 128])
+@pytest.mark.parametrize(
+    ("body", "gives_input"),
+    [
+        ("tilegemm.yield %x", False),
+        ("%c = arith.constant 1.0 : f16 %y = arith.mulf %x, %c : f16 tilegemm.yield %y", False),
+        ("tilegemm.yield %input", True),
+    ],
+)
+def test_prologue_that_folds_away(machine, body, gives_input, depth):
+    machine.target("sm_90a")
+    a, b = ALIGNED.integers((64, 512), F16), ALIGNED_T.integers((512, 64), F16)
+    other = np.broadcast_to(ALIGNED.integers((1, 512), F16) + 1, a.shape)
+    out = ALIGNED.poisoned((64, 64), F32)
+    types = [spell_memref(array, True) for array in (a, b, other, out)]
+    source = """
+        func.func @main(%a: {0}, %b: {1}, %other: {2}, %out: {3}) {{
+          tilegemm.gemm %a, %b : {0}, {1} ins(%other : {2}) outs(%out : {3}) prologue a {{
+          ^bb0(%x: f16, %input: f16):
+            {4} : f16
+          }} epilogue {{
+          ^bb0(%sum: f32):
+            tilegemm.yield %sum : f32
+          }}
+          return
+        }}""".format(*types, body)
+    config = f"mma=wgmma copy=tma tile=64x64x{depth} warps=4x1 swap=off pad=off split=1"
+    kernel = tilegemm.compile(source, config=config)
+    # The halves of a k tile still overlap.
+    assert "wgmma.wait_group.sync.aligned 1" in " ".join(kernel.ptx.split())
+    expected = (other if gives_input else a).astype(float) @ b.astype(float) + 0.0
+    check_writes(machine, out, expected, kernel, a, b, other, out)

@@ -1,4 +1,4 @@
-"""Pooling, depthwise convolutions and other loads at linear indices, against NumPy."""
+"""Pooling, depthwise convolutions, concatenations and other linear loads, against NumPy."""
 
 import re
 
@@ -153,3 +153,38 @@ def test_guarded_loads_at_random_linear_indices(machine, seed):
     inside = np.all([(at >= 0) & (at < n) for (_, at), n in zip(places, limits, strict=True)], 0)
     expected = np.where(inside, x[tuple(at * inside for _, at in places)], outside)
     assert_same_bits(machine.call(tilegemm.compile(source), x), expected.astype(I32))
+
+
+@pytest.mark.parametrize("rows", [5, "?", 0])
+@pytest.mark.parametrize(
+    ("lengths", "launches"),
+    [
+        ((1, 40), 1),
+        ((8, 16, 0, 24), 1),
+        ((3, 0), 1),
+        ((0, 0), 1),
+        ((8, 8, 0), 1),
+        ((2,) * 9 + (0,), 10),
+        (("?", 8, 0), 3),
+    ],
+)
+def test_concatenation(machine, lengths, launches, rows):
+    shapes = [(rows, length) for length in lengths]
+    pieces = [
+        integers([5 if size == "?" else size for size in shape], F32, seed)
+        for seed, shape in enumerate(shapes)
+    ]
+    types = [spell_shaped("tensor", shape, F32, True) for shape in shapes]
+    whole = spell_shaped("tensor", (rows, "?" if "?" in lengths else sum(lengths)), F32, True)
+    names = [f"%x{number}" for number in range(len(shapes))]
+    kernel = tilegemm.compile(f"""
+      func.func @f({", ".join(map("{}: {}".format, names, types))}) -> {whole} {{
+        %y = tensor.concat dim(1) {", ".join(names)} : ({", ".join(types)}) -> {whole}
+        %z = arith.negf %y : {whole}
+        return %z : {whole}
+      }}""")
+    assert int(re.search(r"(\d+) launch", kernel.summary)[1]) <= launches
+    assert_same_bits(machine.call(kernel, *pieces), -np.concatenate(pieces, 1))
+    if rows == "?" and 0 not in lengths:
+        with pytest.raises(tilegemm.Error, match="disagree"):
+            machine.call(kernel, pieces[0][1:], *pieces[1:])

@@ -261,7 +261,8 @@ def TileGemm_MmaOp : TileGemm_Op<"mma", [
     the tiles until an `mma_wait` retires it. It cuts f32 off to tf32, so the
     TMA copies that feed it round first. Its A may also be a fragment. It then
     ends at once, unless an `mma_wait` or `mma_retire` of its block ends it
-    before it runs again: only that long do its registers stay its own.
+    before that fragment is made again: only that long do its registers stay its
+    own. What a `map` reads counts as the fragment if its elements are as wide.
 
     With `sparse`, a 16-bit A holds half of its elements, and that fragment has
     metadata as a `gemm` takes it. Its layout is a dense A's, with an element for

@@ -5,6 +5,7 @@
 #include "Fragments.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
+#include "tilegemm/Dialect/Utils.h"
 
 #include <numeric>
 
@@ -259,9 +260,28 @@ void KLoop::multiplySlice(const Stage &stage, const Slice &slice, int offset,
   }
 }
 
+/// Whether a prologue might fold away, so that wgmma takes the very registers
+/// that were read. They must then not be read ahead.
+bool KLoop::mayPassThrough() {
+  int bytes = plan.atom->type->getBytes();
+  auto isAsWide = [&](Value array) {
+    return getSizeInBytes(getElementTypeOrSelf(array)) == bytes;
+  };
+  return !gemm.getFactorType(0).isF32() &&
+         llvm::any_of(factors, [&](const Factor &factor) {
+           return plan.fragments[factor.dim] &&
+                  ((factor.group == 1 && isAsWide(factor.matrix)) ||
+                   llvm::any_of(factor.sides, [&](const Side &side) {
+                     return !side.input.isSameAlongK() &&
+                            side.input.getGroupSize() == 1 &&
+                            isAsWide(side.input.getValue());
+                   }));
+         });
+}
+
 void KLoop::multiply(const Stage &stage, Turn &turn) {
   // tg-pipeline reads ahead for mma.sync, but no pass does for wgmma.
-  int numAhead = plan.atom->readsShared();
+  int numAhead = plan.atom->readsShared() && !mayPassThrough();
   int numSlices = config.tile[2] / plan.sliceDepth;
   for (Term term : listTerms(plan.numParts)) {
     SmallVector<Slice, 0> slices;

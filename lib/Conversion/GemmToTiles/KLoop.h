@@ -77,6 +77,7 @@ private:
   Slice readSlice(const Stage &stage, Term term, int offset);
   void multiplySlice(const Stage &stage, const Slice &slice, int offset,
                      Turn &turn);
+  bool mayPassThrough();
   void multiply(const Stage &stage, Turn &turn);
   /// Adds a turn's sums to `totals`, which has one for each product.
   void promote(const Turn &turn, MutableArrayRef<Value> totals);

@@ -85,6 +85,9 @@ GemmOp Producer::build(ImplicitLocOpBuilder &builder) {
                 operands.begin() + 1, operands.end());
   joined.getInputsMutable().assign(inputs);
   joined->setOperand(factor, operands.front());
-  joined.getPrologues()[factor].push_back(body.release());
+  // A transposition or another copy leaves only its view.
+  if (operands.size() > 1 || !llvm::hasSingleElement(*body) ||
+      body->back().getOperand(0) != body->getArgument(0))
+    joined.getPrologues()[factor].push_back(body.release());
   return joined;
 }

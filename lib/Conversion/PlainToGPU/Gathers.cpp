@@ -182,6 +182,79 @@ static Value lower(At &builder, tensor::PadOp op) {
       });
 }
 
+static Value lookThroughCast(Value tensor) {
+  auto cast = tensor.getDefiningOp<tensor::CastOp>();
+  return tensor::canFoldIntoConsumerOp(cast) ? cast.getSource() : tensor;
+}
+
+static int64_t getLength(Value piece, int64_t dim) {
+  return cast<ShapedType>(lookThroughCast(piece).getType()).getDimSize(dim);
+}
+
+static Value extractFromPieces(At &builder, ArrayRef<Value> pieces, int64_t dim,
+                               SmallVector<Int> point) {
+  auto extract = [&] {
+    return extractAt(builder, lookThroughCast(pieces.front()), point);
+  };
+  if (pieces.size() == 1)
+    return extract();
+  int64_t length = getLength(pieces.front(), dim);
+  return choose(builder, point[dim] < length, extract, [&] {
+    point[dim] = point[dim] - length;
+    return extractFromPieces(builder, pieces.drop_front(), dim, point);
+  });
+}
+
+/// Two halves stay, since a rows op can compute both. So do pieces that are
+/// many or dynamic, which are faster copied one by one.
+static Value lower(At &builder, tensor::ConcatOp op) {
+  constexpr size_t mostPieces = 8;
+  int64_t dim = op.getDim();
+  // Upstream would copy an empty one to a slice that starts past the end.
+  SmallVector<Value> pieces = llvm::filter_to_vector(
+      op.getInputs(), [&](Value piece) { return getLength(piece, dim) != 0; });
+  if (pieces.empty())
+    pieces.push_back(op.getInputs().front());
+  bool areHalves =
+      pieces.size() == 2 &&
+      pieces.front().getType() == pieces.back().getType() &&
+      !cast<ShapedType>(pieces.front().getType()).isDynamicDim(dim);
+  bool isEmpty =
+      llvm::any_of(
+          pieces,
+          [](Value piece) {
+            return llvm::is_contained(
+                cast<ShapedType>(lookThroughCast(piece).getType()).getShape(),
+                0);
+          }) ||
+      llvm::is_contained(op.getType().getShape(), 0);
+  auto isDynamic = [&](Value piece) {
+    return ShapedType::isDynamic(getLength(piece, dim));
+  };
+  if (!isEmpty && (areHalves || pieces.size() > mostPieces ||
+                   llvm::any_of(pieces, isDynamic)))
+    return pieces.size() == op.getInputs().size()
+               ? Value()
+               : tensor::ConcatOp::create(builder, op.getType(), dim, pieces);
+
+  SmallVector<OpFoldResult> sizes = getMixedSizesOf(builder, pieces.front());
+  for (Value piece : llvm::drop_begin(pieces))
+    for (auto [other, size] : llvm::enumerate(sizes)) {
+      Int known = toInt(builder, size), own = getSize(builder, piece, other);
+      if (int64_t(other) == dim)
+        size = getAsOpFoldResult(Value(known + own));
+      else
+        assertSizes(builder, op.getLoc(), arith::CmpIPredicate::eq, known, own,
+                    "the operands of tensor.concat disagree on a size");
+    }
+  return buildByIndex(
+      builder, op.getType(), sizes, [&](At &at, ArrayRef<Int> point) {
+        return extractFromPieces(
+            at, ArrayRef(pieces).take_front(isEmpty ? 1 : mostPieces), dim,
+            llvm::to_vector(point));
+      });
+}
+
 /// The place among the packed dimensions of each unpacked one.
 template <typename Op>
 static SmallVector<int64_t> getOuterPlaces(Op op, int64_t rank) {
@@ -405,9 +478,9 @@ LogicalResult mlir::tilegemm::lowerToGather(RewriterBase &rewriter,
   Value result =
       TypeSwitch<Operation *, Value>(op)
           .Case<linalg::PackOp, linalg::UnPackOp, tensor::BitcastOp,
-                tensor::ExtractSliceOp, tensor::FromElementsOp,
-                tensor::GatherOp, tensor::GenerateOp, tensor::InsertSliceOp,
-                tensor::PadOp, tensor::ScatterOp>(
+                tensor::ConcatOp, tensor::ExtractSliceOp,
+                tensor::FromElementsOp, tensor::GatherOp, tensor::GenerateOp,
+                tensor::InsertSliceOp, tensor::PadOp, tensor::ScatterOp>(
               [&](auto known) { return lower(builder, known); })
           .Default(Value());
   if (result)

@@ -150,10 +150,40 @@ static SmallVector<Value> getMetadataWords(ThreadBuilder &builder, MmaOp op,
   return words;
 }
 
+/// The ops of its block that may fill the registers which `op` reads as A. An
+/// op that keeps the width of elements may fold away, and leave its operand's.
+static DenseSet<Operation *> findWritersOfA(MmaOp op) {
+  DenseSet<Operation *> writers = {op};
+  auto type = dyn_cast<FragmentType>(op.getA().getType());
+  // Those of f32 are rounded first.
+  if (!type || type.getElementType().isF32())
+    return writers;
+  auto loop = dyn_cast<scf::ForOp>(op->getParentOp());
+  SetVector<Value> sources(llvm::from_range, ValueRange(op.getA()));
+  for (size_t next = 0; next < sources.size(); ++next) {
+    Value source = sources[next];
+    auto own = dyn_cast<FragmentType>(source.getType());
+    if (!own || source.getParentBlock() != op->getBlock() ||
+        own.getElementType().getIntOrFloatBitWidth() !=
+            type.getElementType().getIntOrFloatBitWidth() ||
+        own.getShape()[kCol] < type.getShape()[kCol])
+      continue;
+    if (Operation *writer = source.getDefiningOp()) {
+      writers.insert(writer);
+      sources.insert_range(writer->getOperands());
+    } else if (loop) {
+      writers.insert(loop.getBody()->getTerminator());
+      sources.insert(
+          loop.getTiedLoopYieldedValue(cast<BlockArgument>(source))->get());
+    }
+  }
+  return writers;
+}
+
 /// wgmma goes on reading a fragment's registers. ptxas keeps them for it until
-/// it is waited for, but they are the very ones that `op` fills when it runs
-/// again.
-static bool endsBeforeItRunsAgain(MmaOp op) {
+/// it is waited for, but not from the ops that fill them for its next run.
+static bool endsBeforeItsRegistersChange(MmaOp op) {
+  DenseSet<Operation *> writers = findWritersOfA(op);
   Block *block = op->getBlock();
   bool wraps = isa<scf::ForOp>(block->getParentOp()), isInLine = true;
   unsigned numLater = 0;
@@ -161,7 +191,7 @@ static bool endsBeforeItRunsAgain(MmaOp op) {
     next = next->getNextNode();
     if (!next && wraps)
       next = &block->front();
-    if (!next || next == op)
+    if (!next || writers.contains(next))
       return false;
     auto retire = dyn_cast<MmaRetireOp>(next);
     if ((isa<MmaWaitOp>(next) && isInLine) ||
@@ -296,7 +326,7 @@ SmallVector<Value> mlir::tilegemm::lowerWgmma(ThreadBuilder &builder, MmaOp op,
                 : buildFromTiles(builder, op, columns, atA, atB, sum, keepsSum);
     }
   NVVM::WgmmaGroupSyncAlignedOp::create(builder);
-  if (op.readsFragment() && !endsBeforeItRunsAgain(op))
+  if (op.readsFragment() && !endsBeforeItsRegistersChange(op))
     NVVM::WgmmaWaitGroupSyncOp::create(builder, 0);
   return sums;
 }

@@ -96,6 +96,34 @@ gpu.module @kernels {
     gpu.return
   }
 
+  // The second fragment is made again before its wgmma is retired.
+  // CHECK-LABEL: llvm.func @wgmma_from_early_registers
+  // CHECK:         nvvm.wgmma.commit.group.sync.aligned
+  // CHECK-NEXT:    nvvm.wgmma.wait.group.sync.aligned 1
+  // CHECK:         nvvm.wgmma.commit.group.sync.aligned
+  // CHECK-NEXT:    nvvm.wgmma.wait.group.sync.aligned 0
+  gpu.func @wgmma_from_early_registers(%x: bf16, %z: f32, %i: i32) attributes {
+      known_block_size = array<i32: 128, 1, 1>} {
+    %b = tilegemm.alloc : !tile_b
+    %c = tilegemm.fill %z : !sums
+    %started = tilegemm.mma_start %c : !sums
+    %last = scf.for %k = %i to %i step %i iter_args(%sums = %started) -> !tilegemm.pending<!sums> : i32 {
+      %first = tilegemm.fill %x : !registers_a
+      %early = tilegemm.fill %x : !registers_a
+      %half = tilegemm.mma wgmma %first, %b, %sums : !registers_a, !tile_b, !tilegemm.pending<!sums>
+      tilegemm.mma_retire keep 1
+      %second = tilegemm.map %early : !registers_a -> !registers_a {
+      ^bb0(%element: bf16):
+        tilegemm.yield %element : bf16
+      }
+      %whole = tilegemm.mma wgmma %second, %b, %half : !registers_a, !tile_b, !tilegemm.pending<!sums>
+      tilegemm.mma_retire keep 1
+      scf.yield %whole : !tilegemm.pending<!sums>
+    }
+    %d = tilegemm.mma_wait %last : !sums
+    gpu.return
+  }
+
   // No wait follows in line, so one is added before A's registers can change.
   // CHECK-LABEL: llvm.func @wgmma_from_registers
   // CHECK-COUNT-4: wgmma.mma_async.sync.aligned.m64n24k16.f32.bf16.bf16 {{.*}}{$12, $13, $14, $15}, $16
