@@ -412,3 +412,34 @@ Status Fusion::addConsumer(Operation *op) {
   members.push_back(op);
   return Status::success();
 }
+
+bool Fusion::scatters(Value array) const {
+  constexpr int64_t kShortestRun = 16, kFewElements = 1 << 14;
+  if (auto type = cast<ShapedType>(array.getType());
+      type.hasStaticShape() && type.getNumElements() <= kFewElements)
+    return false;
+  SmallVector<unsigned> stored =
+      space.listLoops(computed.lookup(array).access.position);
+  auto getSize = [&](unsigned loop) {
+    Size size = space.resolve(space.getLoops()[loop].size);
+    return size.isStatic() ? size.getConstant() : kShortestRun;
+  };
+  for (const Index &index : productLoops) {
+    SmallVector<unsigned> parts = space.listLoops(index);
+    if (stored.empty() || !llvm::is_contained(parts, stored.back()))
+      continue;
+    int64_t run = 1;
+    size_t count = 0;
+    for (auto [own, part] :
+         llvm::zip(llvm::reverse(stored),
+                   llvm::reverse(llvm::make_range(
+                       parts.begin(), llvm::find(parts, stored.back()) + 1)))) {
+      if (own != part || run >= kShortestRun)
+        break;
+      run *= getSize(part);
+      ++count;
+    }
+    return run < kShortestRun && count < parts.size();
+  }
+  return false;
+}

@@ -68,6 +68,9 @@ public:
                     linalg::FillOp fill = {});
   /// Adds an elementwise op, or a reshape.
   Status addConsumer(Operation *op);
+  /// Whether so few of the product's neighbours lie side by side in a computed
+  /// array, as after a pixel shuffle, that the gemm would fall into tiny ones.
+  bool scatters(Value array) const;
 
   /// A, then each B.
   SmallVector<Factor, 3> factors;

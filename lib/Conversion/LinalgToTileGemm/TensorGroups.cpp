@@ -102,13 +102,16 @@ static SmallVector<Value> getOutputs(const Fusion &fusion) {
   return outputs;
 }
 
-static Status checkOutputs(ArrayRef<Value> outputs) {
+static Status checkOutputs(const Fusion &fusion, ArrayRef<Value> outputs) {
   if (outputs.size() > kMaxOutputs)
     return Status::failure("a gemm has at most " + std::to_string(kMaxOutputs) +
                            " results");
   if (!llvm::all_of(outputs, isStorable))
     return Status::failure(
         "a gemm writes only types of up to 8, 16, 32 or 64 bits");
+  if (llvm::any_of(outputs,
+                   [&](Value output) { return fusion.scatters(output); }))
+    return Status::failure("it would scatter the product's elements");
   return Status::success();
 }
 
@@ -219,7 +222,7 @@ Result<Group> TensorGrouper::grow(const Seed &seed) {
     bytes.push_back(0);
     for (Value output : outputs)
       bytes.back() += getStorageBytes(getElementTypeOrSelf(output));
-    if (Status status = checkOutputs(outputs); status.failed()) {
+    if (Status status = checkOutputs(*trial, outputs); status.failed()) {
       refusals[op] = status.message();
       bytes.back() = INT32_MAX;
     } else {

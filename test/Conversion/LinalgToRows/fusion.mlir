@@ -76,3 +76,29 @@ func.func @recurrence_stays(%x: !x, %start: !s) -> !s {
   } -> !s
   return %y : !s
 }
+
+// The sums of a large matrix's rows and of its columns each get their own lanes.
+// CHECK-LABEL: @rows_and_columns
+// CHECK:         tilegemm.rows
+// CHECK:           tilegemm.combine
+// CHECK:         tilegemm.rows
+// CHECK:           tilegemm.combine
+func.func @rows_and_columns(%x: tensor<1024x1024xf32>, %start: tensor<1024xf32>) -> tensor<1024xf32> {
+  %down = linalg.reduce { arith.addf } ins(%x : tensor<1024x1024xf32>) outs(%start : tensor<1024xf32>) dimensions = [0]
+  %both = linalg.reduce { arith.addf } ins(%x : tensor<1024x1024xf32>) outs(%down : tensor<1024xf32>) dimensions = [1]
+  return %both : tensor<1024xf32>
+}
+
+// Windows are read along memory, and transposed afterward.
+// CHECK-LABEL: @transposed_windows
+// CHECK:         tilegemm.rows
+// CHECK:           tilegemm.combine
+// CHECK:         tilegemm.rows
+// CHECK-NOT:       tilegemm.combine
+// CHECK:         return
+func.func @transposed_windows(%x: tensor<2x8x34xf32>, %w: tensor<3xf32>, %y: tensor<2x8x32xf32>) -> tensor<2x32x8xf32> {
+  %pooled = linalg.pooling_ncw_sum ins(%x, %w : tensor<2x8x34xf32>, tensor<3xf32>) outs(%y : tensor<2x8x32xf32>) -> tensor<2x8x32xf32>
+  %empty = tensor.empty() : tensor<2x32x8xf32>
+  %r = linalg.transpose ins(%pooled : tensor<2x8x32xf32>) outs(%empty : tensor<2x32x8xf32>) permutation = [0, 2, 1]
+  return %r : tensor<2x32x8xf32>
+}

@@ -250,3 +250,16 @@ func.func @widening_is_left_to_the_next_product(%x: !x, %w: !w, %c: !y, %d: tens
   %r = linalg.matmul ins(%h, %xf : !y, tensor<8x16xf32>) outs(%d : tensor<8x16xf32>) -> tensor<8x16xf32>
   return %r : tensor<8x16xf32>
 }
+
+// A pixel shuffle would leave products of two columns.
+// CHECK-LABEL: @scattering_stays_outside
+// CHECK: tilegemm.gemm
+// CHECK: = linalg.transpose
+func.func @scattering_stays_outside(%x: tensor<4096x16xf16>, %w: !w, %c: tensor<4096x8xf32>) -> tensor<4x4096x2xf32> {
+  %mm = linalg.matmul ins(%x, %w : tensor<4096x16xf16>, !w) outs(%c : tensor<4096x8xf32>) -> tensor<4096x8xf32>
+  %pairs = tensor.expand_shape %mm [[0], [1, 2]] output_shape [4096, 4, 2] : tensor<4096x8xf32> into tensor<4096x4x2xf32>
+  %empty = tensor.empty() : tensor<4x4096x2xf32>
+  // expected-remark@+1 {{it would scatter the product's elements}}
+  %r = linalg.transpose ins(%pairs : tensor<4096x4x2xf32>) outs(%empty : tensor<4x4096x2xf32>) permutation = [1, 0, 2]
+  return %r : tensor<4x4096x2xf32>
+}
