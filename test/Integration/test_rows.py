@@ -81,7 +81,10 @@ def test_softmax(machine, length, static):
     np.testing.assert_allclose(result, softmax(x, 1), rtol=2e-5, atol=0)
 
 
-@pytest.mark.parametrize("bound", [size << shift for shift in range(9) for size in (128, 192)])
+@pytest.mark.parametrize(
+    "bound",
+    [size << shift for shift in range(9) for size in (128, 192)] + [10240, 14336, 20480, 28672],
+)
 def test_dynamic_lengths_where_one_kernel_gives_way_to_the_next(machine, bound):
     for length in (bound - 4, bound - 1, bound, bound + 1, bound + 4):
         x = np.random.default_rng(0).normal(0, 3, (4096 // bound + 1, length)).astype(F32)

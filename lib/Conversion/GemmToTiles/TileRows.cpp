@@ -128,6 +128,7 @@ static bool isLight(RowsOp op, ArrayRef<SmallVector<CombineOp>> stages) {
   });
 }
 
+/// Whether the next row starts before this one ends.
 static bool interleaves(const Unfolding &view) {
   if (view.loops[kRow].empty() || view.loops[kCol].empty())
     return false;
@@ -272,10 +273,11 @@ void RowsLauncher::launchByRows(const RowProblem &problem,
 void RowsLauncher::launchByLength(ArrayRef<int> alignments, int64_t shortest) {
   bool isSum = onlyReducesOnce(op);
   int64_t longest = llvm::PowerOf2Ceil(std::max(shortest, kShortestHeldRow));
-  // A tile takes as long however little of it a row fills.
-  if (int64_t between = longest / 4 * 3;
-      !isSum && shortest > 0 && shortest <= between)
-    longest = between;
+  // A tile takes as long however little of it a row fills. The largest leave an
+  // SM few other blocks to hide that.
+  constexpr int64_t large = 8192;
+  if (!isSum && shortest > 0)
+    longest = llvm::alignTo(shortest, longest / (shortest > large ? 8 : 4));
   RowProblem problem = describe(alignments, longest);
   // Kernels for a few rows would double their number, for little gain.
   if (!isSum && !knows(kRow))

@@ -124,19 +124,6 @@ bool RowFusion::placeReduction(const LoopNest &nest, Position &loops) {
   if (length.getConstant() > kMaxSize || depth == kMaxDepth)
     return false;
 
-  // Lanes cannot lie along both the rows and the columns of a large matrix.
-  constexpr double manyPoints = 1 << 20;
-  ArrayRef<AffineExpr> read = nest.maps.front().getResults();
-  bool isAlong = !read.empty() && llvm::any_of(reduced, [&](unsigned loop) {
-    return read.back().isFunctionOfDim(loop);
-  });
-  if (!columns)
-    runsAlongMemory = isAlong;
-  else if (isAlong != runsAlongMemory &&
-           guessPoints(listRowLoops()) * guessPoints(listColumnLoops()) >=
-               manyPoints)
-    return false;
-
   if (!columns && rest.empty()) {
     Position added;
     for (auto [loop, size] : llvm::zip_equal(reduced, sizes))

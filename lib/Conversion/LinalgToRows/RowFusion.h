@@ -89,8 +89,6 @@ private:
   Position rootPosition;
   /// Counts along a row, once a reduction has joined.
   std::optional<Index> columns;
-  /// Whether the first reduction runs along its input's last dimension.
-  bool runsAlongMemory = false;
   /// How many reductions are being evaluated, one within the other.
   int depth = 0;
   SmallVector<std::pair<Index, Value>, 0> indices;

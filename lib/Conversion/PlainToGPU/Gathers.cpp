@@ -191,6 +191,11 @@ static int64_t getLength(Value piece, int64_t dim) {
   return cast<ShapedType>(lookThroughCast(piece).getType()).getDimSize(dim);
 }
 
+static bool isEmptyArray(Value tensor) {
+  return llvm::is_contained(
+      cast<ShapedType>(lookThroughCast(tensor).getType()).getShape(), 0);
+}
+
 static Value extractFromPieces(At &builder, ArrayRef<Value> pieces, int64_t dim,
                                SmallVector<Int> point) {
   auto extract = [&] {
@@ -219,15 +224,7 @@ static Value lower(At &builder, tensor::ConcatOp op) {
       pieces.size() == 2 &&
       pieces.front().getType() == pieces.back().getType() &&
       !cast<ShapedType>(pieces.front().getType()).isDynamicDim(dim);
-  bool isEmpty =
-      llvm::any_of(
-          pieces,
-          [](Value piece) {
-            return llvm::is_contained(
-                cast<ShapedType>(lookThroughCast(piece).getType()).getShape(),
-                0);
-          }) ||
-      llvm::is_contained(op.getType().getShape(), 0);
+  bool isEmpty = isEmptyArray(op) || llvm::any_of(pieces, isEmptyArray);
   auto isDynamic = [&](Value piece) {
     return ShapedType::isDynamic(getLength(piece, dim));
   };

@@ -77,18 +77,6 @@ func.func @recurrence_stays(%x: !x, %start: !s) -> !s {
   return %y : !s
 }
 
-// The sums of a large matrix's rows and of its columns each get their own lanes.
-// CHECK-LABEL: @rows_and_columns
-// CHECK:         tilegemm.rows
-// CHECK:           tilegemm.combine
-// CHECK:         tilegemm.rows
-// CHECK:           tilegemm.combine
-func.func @rows_and_columns(%x: tensor<1024x1024xf32>, %start: tensor<1024xf32>) -> tensor<1024xf32> {
-  %down = linalg.reduce { arith.addf } ins(%x : tensor<1024x1024xf32>) outs(%start : tensor<1024xf32>) dimensions = [0]
-  %both = linalg.reduce { arith.addf } ins(%x : tensor<1024x1024xf32>) outs(%down : tensor<1024xf32>) dimensions = [1]
-  return %both : tensor<1024xf32>
-}
-
 // Windows are read along memory, and transposed afterward.
 // CHECK-LABEL: @transposed_windows
 // CHECK:         tilegemm.rows
