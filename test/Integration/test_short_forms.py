@@ -101,6 +101,6 @@ def test_quotient_by_a_whole_rows_divisor_is_within_an_ulp(machine, dtype):
 def test_rounding_to_bf16_and_back(machine, arch):
     machine.target(arch)
     low = np.array([0, 1, 0x7FFF, 0x8000, 0x8001, 0xFFFF], np.uint32)
-    x = (np.arange(1 << 16, dtype=np.uint32)[:, None] << 16 | low).view(F32).ravel()
+    x = (np.arange(1 << 16, dtype=np.uint32)[:, None] << 16 | low).view(F32).flatten()
     body = "%h = arith.truncf %x : f32 to bf16 %z = arith.extf %h : bf16 to f32"
     assert_same_numbers(apply(machine, body, x, x, arch=arch), x.astype(BF16).astype(F32))
