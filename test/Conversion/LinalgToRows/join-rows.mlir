@@ -176,3 +176,25 @@ func.func @product_writes_to_any_address(%x: !x, %b: memref<64x64xf16>, %address
   }
   return
 }
+
+// A producer that only transposes leaves a view, and no prologue.
+// CHECK-LABEL: @transposing_producer
+// CHECK-NOT:     tilegemm.rows
+// CHECK:         tilegemm.gemm {{.*}} : memref<512x256xf16, strided<[1, 512]>>
+// CHECK-NOT:     prologue
+// CHECK:         return
+func.func @transposing_producer(%x: memref<256x512xf16>, %w: memref<256x64xf16>) -> memref<512x64xf32> {
+  %y = memref.alloc() : memref<512x64xf32>
+  %a = memref.alloc() : memref<512x256xf16>
+  tilegemm.rows ins(%x : memref<256x512xf16>) outs(%a : memref<512x256xf16>) attributes {
+      loop_sizes = affine_map<() -> (512, 256)>,
+      indexing_maps = [affine_map<(i, j) -> (j, i)>, #all]} {
+  ^bb0(%i: index, %j: index, %element: f16):
+    tilegemm.yield %element : f16
+  }
+  tilegemm.gemm %a, %w : memref<512x256xf16>, memref<256x64xf16> outs(%y : memref<512x64xf32>) {
+  ^bb0(%sum: f32):
+    tilegemm.yield %sum : f32
+  }
+  return %y : memref<512x64xf32>
+}

@@ -47,11 +47,12 @@ def FoldConstantsPass : Pass<"tg-fold-constants", "::mlir::ModuleOp"> {
 def PreparePlainPass : Pass<"tg-prepare-plain", "::mlir::ModuleOp"> {
   let summary = "Rewrite tensor code so that it bufferises to linalg ops";
   let description = [{
-    Softmax, padding, packing, gathers, scatters, large splat constants, and
-    `arith` and `math` on tensors become structured ops and views. Each op gets
-    a destination of its own. A `tensor.extract` moves into the linalg ops that
-    use it, because the host cannot read a tensor. A `cf.assert` guards each
-    divisor of an affine map on the host.
+    Softmax, padding, packing, concatenations of a few static pieces, gathers,
+    scatters, large splat constants, and `arith` and `math` on tensors become
+    structured ops and views. Each op gets a destination of its own. A
+    `tensor.extract` moves into the linalg ops that use it, because the host
+    cannot read a tensor. A `cf.assert` guards each divisor of an affine map on
+    the host.
   }];
   let dependentDialects = ["::mlir::affine::AffineDialect",
     "::mlir::arith::ArithDialect",
