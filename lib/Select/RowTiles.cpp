@@ -179,9 +179,16 @@ static RowTile holdRows(const RowProblem &problem, const Arrangement &tile,
                         int numBlocks) {
   RowTile held{tile.getLayout(), tile.width[kCol], /*streams=*/false,
                numBlocks};
+  int elements = held.layout.getNumRegisters();
+  // ptxas would take so few registers that the loads of a row come one by one.
+  constexpr int ofHalves = 8, blocksOfWide = 8;
+  if (problem.rereadsOneInput && numBlocks == 1 &&
+      tile.width[kCol] == ofHalves &&
+      held.layout.getNumWarps() * kWarpSize == kUsualThreads &&
+      elements > kMostElements / 2 && elements <= kMostElements)
+    held.blocksPerSM = blocksOfWide;
   // ptxas would take twice the registers, to overlap a thread's own work.
   constexpr int otherRegisters = 16, granule = 8, leastRegisters = 64;
-  int elements = held.layout.getNumRegisters();
   if (!problem.isLight || elements <= kMostElements)
     return held;
   int registers =

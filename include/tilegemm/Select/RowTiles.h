@@ -35,6 +35,9 @@ struct RowProblem {
   /// Whether the next row starts before this one ends, as with an image's
   /// windows.
   bool interleaves = false;
+  /// Whether it combines one matrix in f64, and loads that again for each
+  /// stage.
+  bool rereadsOneInput = false;
 };
 
 struct RowTile {

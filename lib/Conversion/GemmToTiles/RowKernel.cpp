@@ -77,6 +77,12 @@ private:
 };
 } // namespace
 
+bool mlir::tilegemm::combinesInF64(RowsOp op) {
+  return llvm::any_of(op.getBody()->getOps<CombineOp>(), [](CombineOp combine) {
+    return combine.getType().isF64();
+  });
+}
+
 /// The sizes of what the kernel visits.
 static SmallVector<Int, 2> measure(ImplicitLocOpBuilder &builder, RowsOp op,
                                    const RowLoops &loops, const RowWork &work,
@@ -183,13 +189,11 @@ void RowKernel::store(Value fragment, unsigned output, Int column) {
 /// and what is widened to 64 bits, unless it is read across memory.
 bool RowKernel::isKept(unsigned input) {
   constexpr int fewElements = 16;
-  auto isWide = [](CombineOp combine) { return combine.getType().isF64(); };
   auto type = cast<MemRefType>(views[input].getType());
   return !work.tile.streams &&
          (layout.getNumRegisters() <= fewElements ||
           getContiguousDim(type) == kRow ||
-          (type.getStridesAndOffset().first[kRow] != 0 &&
-           llvm::none_of(op.getBody()->getOps<CombineOp>(), isWide)));
+          (type.getStridesAndOffset().first[kRow] != 0 && !combinesInF64(op)));
 }
 
 SmallVector<Value> RowKernel::forEachTile(ValueRange initial, Step step) {

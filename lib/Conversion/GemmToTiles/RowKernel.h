@@ -42,6 +42,8 @@ struct RowWork {
   std::optional<std::pair<int64_t, int64_t>> lengths;
 };
 
+bool combinesInF64(RowsOp op);
+
 /// Builds the kernel, and its launch at the builder's place.
 void launchRowKernel(ImplicitLocOpBuilder &builder, RowsOp op,
                      const RowLoops &loops, const RowWork &work,

@@ -225,6 +225,10 @@ RowProblem RowsLauncher::describe(ArrayRef<int> alignments,
   for (int dim : {kRow, kCol})
     problem.widths[dim] =
         std::min(problem.widths[dim], kMaxVectorBytes / widest[dim]);
+  problem.rereadsOneInput =
+      combinesInF64(op) && !problem.widths[kRow] &&
+      llvm::count_if(ArrayRef(views).take_front(op.getInputs().size()),
+                     isFull) == 1;
   problem.interleaves = llvm::any_of(views, interleaves);
   return problem;
 }

@@ -27,6 +27,7 @@ TEST(RowTiles, AnyProblemGetsAValidTile) {
     problem.mayUseClusters = random.below(2);
     problem.isLight = random.below(2);
     problem.interleaves = random.below(2);
+    problem.rereadsOneInput = random.below(2);
 
     RowTile tile = chooseRowTile(problem);
     SCOPED_TRACE(round);
@@ -78,6 +79,14 @@ TEST(RowTiles, ThreadsTakeSeveralShortRowsIfThereAreMany) {
   };
   EXPECT_EQ(countElements(16), 1);
   EXPECT_EQ(countElements(1 << 20), 4 * 7);
+}
+
+TEST(RowTiles, WideSumsGetRegistersForAllTheirLoads) {
+  RowProblem problem{1 << 16, 768, /*knowsCols=*/true, /*widths=*/{0, 8},
+                     /*reduces=*/true};
+  EXPECT_EQ(chooseRowTile(problem).blocksPerSM, 1);
+  problem.rereadsOneInput = true;
+  EXPECT_EQ(chooseRowTile(problem).blocksPerSM, 8);
 }
 
 TEST(RowTiles, SharesOneLongSumAmongBlocks) {
