@@ -227,6 +227,13 @@ def write_tensor_product(a, b, layout, result_dtype, static):
         }}"""
 
 
+def between_nans(x):
+    """A packed copy, in a buffer that goes on before and after it."""
+    buffer = Storage(offset=64).poisoned((1, x.size), x.dtype)
+    buffer[...] = x.ravel()
+    return buffer.reshape(x.shape)
+
+
 def count_launches(kernel):
     return int(re.search(r"(\d+) launch", kernel.summary)[1])
 

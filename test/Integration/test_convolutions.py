@@ -9,8 +9,8 @@ from harness import (
     F32,
     I8,
     I32,
-    Storage,
     assert_same_bits,
+    between_nans,
     check_writes,
     integers,
     spell_element,
@@ -90,10 +90,7 @@ class Convolution:
 
     def check(self, machine, is_last, dynamic="", **options):
         x, w, y = self.draw(is_last)
-        # The image lies between NaNs.
-        buffer = Storage(offset=64).poisoned((1, x.size), x.dtype)
-        buffer[...] = x.ravel()
-        x, r = buffer.reshape(x.shape), integers(y.shape, y.dtype, 2)
+        x, r = between_nans(x), integers(y.shape, y.dtype, 2)
         kernel = tilegemm.compile(self.write(x, w, y, is_last, dynamic), **options)
         assert "plain" not in kernel.summary and "left alone" not in kernel.summary
         assert_same_bits(machine.call(kernel, x, w, r) + 0, np.maximum(y + r, r) + 0)

@@ -70,7 +70,7 @@ def softmax(x, dim):
 
 @pytest.mark.parametrize("static", [True, False])
 @pytest.mark.parametrize(
-    "length", [1, 7, 64, 256, 257, 1000, 2049, 4096, 4097, 50257, 200000, 262208, 460000]
+    "length", [1, 7, 64, 256, 257, 1000, 2049, 4096, 4097, 50257, 200000, 240000, 262208, 460000]
 )
 def test_softmax(machine, length, static):
     x = np.random.default_rng(0).normal(0, 3, (5 if length < 10000 else 2, length)).astype(F32)

@@ -151,11 +151,16 @@ def test_training(device):
     assert [count_kernels([code]) for code in codes] == [(2, 0), (6, 0)]
 
 
-def test_llama(device):
+def make_llama(device, **sizes):
     transformers = pytest.importorskip("transformers")
-    sizes = {"hidden_size": 32, "intermediate_size": 48, "num_attention_heads": 2, "vocab_size": 50}
-    settings = transformers.LlamaConfig(**sizes, num_hidden_layers=1, num_key_value_heads=1)
-    model = transformers.LlamaForCausalLM(settings).to(device, torch.bfloat16)
+    settings = transformers.LlamaConfig(
+        **sizes, intermediate_size=48, vocab_size=50, num_hidden_layers=1
+    )
+    return transformers.LlamaForCausalLM(settings).to(device, torch.bfloat16)
+
+
+def test_llama(device):
+    model = make_llama(device, hidden_size=32, num_attention_heads=2, num_key_value_heads=1)
     ids = torch.randint(50, (2, 9), device=device)
     with torch.no_grad():
         logits = torch.compile(model, backend="tilegemm")(ids, use_cache=False).logits
@@ -165,11 +170,9 @@ def test_llama(device):
 
 def test_llama_decodes_from_its_cache_without_copying_it(device):
     transformers = pytest.importorskip("transformers")
-    sizes = {"hidden_size": 96, "intermediate_size": 48, "num_attention_heads": 6, "vocab_size": 50}
-    settings = transformers.LlamaConfig(**sizes, num_hidden_layers=1, num_key_value_heads=2)
-    model = transformers.LlamaForCausalLM(settings).to(device, torch.bfloat16)
+    model = make_llama(device, hidden_size=96, num_attention_heads=6, num_key_value_heads=2)
     ids = torch.randint(50, (3, 11), device=device)
-    cache = transformers.StaticCache(config=settings, max_cache_len=13)
+    cache = transformers.StaticCache(config=model.config, max_cache_len=13)
     compiled = torch.compile(model, backend="tilegemm", fullgraph=True)
 
     def decode():

@@ -4,16 +4,19 @@ import re
 
 import numpy as np
 import pytest
-from harness import F16, F32, I32, Storage, assert_same_bits, integers, spell_shaped
+from harness import (
+    F16,
+    F32,
+    I32,
+    assert_same_bits,
+    between_nans,
+    count_launches,
+    integers,
+    spell_shaped,
+)
 from numpy.lib.stride_tricks import sliding_window_view
 
 import tilegemm
-
-
-def between_nans(x):
-    buffer = Storage(offset=64).poisoned((1, x.size), x.dtype)
-    buffer[...] = x.ravel()
-    return buffer.reshape(x.shape)
 
 
 def write_windows(op, x, w, y, pads, stride, dilation, dynamic):
@@ -183,7 +186,7 @@ def test_concatenation(machine, lengths, launches, rows):
         %z = arith.negf %y : {whole}
         return %z : {whole}
       }}""")
-    assert int(re.search(r"(\d+) launch", kernel.summary)[1]) <= launches
+    assert count_launches(kernel) <= launches
     assert_same_bits(machine.call(kernel, *pieces), -np.concatenate(pieces, 1))
     if rows == "?" and 0 not in lengths:
         with pytest.raises(tilegemm.Error, match="disagree"):

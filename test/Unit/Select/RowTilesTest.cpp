@@ -33,10 +33,11 @@ TEST(RowTiles, AnyProblemGetsAValidTile) {
     SCOPED_TRACE(round);
     ASSERT_EQ(tile.layout.findError(), std::nullopt);
     EXPECT_LE(tile.layout.getNumWarps(), 16);
-    EXPECT_LE(tile.layout.getNumRegisters(),
-              problem.isLight && tile.isOfCluster()       ? 112
-              : problem.interleaves && problem.cols <= 81 ? 81
-                                                          : 64);
+    int mostElements = problem.isLight && tile.isOfCluster() ? 112 : 64;
+    bool areWindows = problem.reduces && problem.interleaves &&
+                      problem.mayShareRows && problem.knowsCols &&
+                      problem.cols <= 81;
+    EXPECT_LE(tile.layout.getNumRegisters(), areWindows ? 81 : mostElements);
     EXPECT_TRUE(tile.numParts == 1 ||
                 (tile.streams ? problem.mayShareRows : problem.mayUseClusters));
     EXPECT_TRUE(tile.streams || tile.numParts <= 8);
